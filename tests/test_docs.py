@@ -19,6 +19,7 @@ from tests.support import ROOT, RUNBACK
 
 PAGES = [*sorted(ROOT.glob("README*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 GUIDES = sorted((ROOT / "docs" / "guides").glob("*.md"))
+FOR_CONTRIBUTORS = [ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs" / "dev").glob("*.md"))]
 STEP = re.compile(
     r"(?P<how>[Ss]ave this as|Add this to the end of) `(?P<file>[^`]+)`:\n\n```\w+\n(?P<content>(?s:.*?))```"
     r"|In `(?P<edited>[^`]+)`, replace `(?P<old>[^`]+)` with `(?P<new>[^`]+)`"
@@ -128,7 +129,7 @@ def test_every_command_and_flag_that_is_mentioned_exists(page):
         }, line
 
 
-@pytest.mark.parametrize("page", [*PAGES, *GUIDES], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, *GUIDES, *FOR_CONTRIBUTORS], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
         linked = page.parent / target if target else page

@@ -26,7 +26,7 @@ class FatalRule:
     name: str
     category: str
     advice: str = ""
-    """With the placeholders of docs/diagnosis-rules.md. Without it, the category's possible causes are given."""
+    """With the placeholders of docs/dev/diagnosis-rules.md. Without it, the category's possible causes are given."""
     otherwise: str = ""
     """A second step: another cause, and the test that tells."""
     sure: bool = False
