@@ -7,6 +7,8 @@ NAME.sh runs on the cluster. A SITE tells clusters apart where one login serves 
     list_jobs SITE               Print ID|STATE|TIME LIMIT|REASON|NAME for the user's jobs. Fail if nobody answers.
     cancel_jobs SITE ID...
     past_jobs SITE IDS           Print what the accounts hold of these jobs, or nothing.
+    describe_site SITE           Print the partitions, accounts and limits, for `site_layout`. Optional.
+    run_at_once OPTION... -- COMMAND...   Run a command on a node, if one is free within seconds. Optional.
     id_line                      Matches the line of submit_job's reply whose second group is ID or ID;SITE.
     sure_refusal, lost_reply     Match a reply after which the job surely isn't queued, and one after which it may be.
 
@@ -28,6 +30,7 @@ from enum import StrEnum
 from functools import cache
 from importlib import resources
 
+from runback.cluster.schedulers.layout import SiteLayout
 from runback.errors import WrongCall
 from runback.settings import SCHEDULERS, Cluster
 from runback.wording import option
@@ -120,6 +123,10 @@ class Scheduler(ABC):
     """The options that a restart doesn't take over."""
     not_for_quick_runs: tuple[str, ...]
     """Those that a quick run leaves out as well: they would hold it back, repeat it, or send mail."""
+    name_options: Mapping[str, str] = {}
+    """The options that name a `partition`, an `account` and a `qos`, by those words."""
+    how_to_count_cores = "the number of tasks and of nodes"
+    """What to give when `most_cores` can't tell."""
     has_queue = True
     forgets_at_once = False
     """Whether a job leaves the listing as it ends, when a shared disk may not show its exit record yet."""
@@ -197,7 +204,21 @@ class Scheduler(ABC):
         """What submit_job needs beside job.sh."""
         return {}
 
+    def site_layout(self, described: str) -> SiteLayout:
+        """From what describe_site printed."""
+        return SiteLayout()
+
+    def names_in(self, options: Options, kind: str) -> list[str]:
+        """The partitions, accounts or QOS that the options name. qsub may add a server or host after an @."""
+        names = options.get(self.name_options.get(kind, "")) or ""
+        return [name.partition("@")[0] for name in names.split(",") if name]
+
+    def most_cores(self, options: Options, layout: SiteLayout) -> int | None:
+        """The most that such a job may be charged for, with the idle cores of whole nodes. None if unknown."""
+        return None
+
     def is_submit_limit(self, refusal: str) -> bool:
+        """Whether the same job will be taken once others have ended."""
         return False
 
     def obstacle(self, reason: str) -> tuple[str, str] | None:

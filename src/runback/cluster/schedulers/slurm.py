@@ -13,7 +13,10 @@ from runback.cluster.schedulers import (
     Resources,
     Scheduler,
     clock_time,
+    slurm_cores,
+    slurm_layout,
 )
+from runback.cluster.schedulers.layout import SiteLayout
 from runback.errors import WrongCall
 
 _LONG_NAMES = {
@@ -48,6 +51,7 @@ _OBSTACLES = (
     (r"(QOS|Assoc)\w*Grp\w*Min", "your account's allocation is used up", "Ask the site, or use another account."),
 )
 _SUBMIT_LIMIT = re.compile(r"MaxSubmit|GrpSubmit|submit limit|MaxJobCount|temporarily un|not answering", re.IGNORECASE)
+_NAMED_LIMIT = re.compile(r"\b(?:QOS|Assoc|Max)[A-Z][a-z]\w+")
 _KILL_NOTICE = re.compile(r"JOB \d+ ON \S+ CANCELLED AT \S+ (?:DUE TO (TIME LIMIT|PREEMPTION|NODE FAILURE))?")
 _KILL_STATES = {
     "TIME LIMIT": QueueState.TIMEOUT,
@@ -65,6 +69,8 @@ class Slurm(Scheduler):
     own_variables = r"SLURM_\w+"
     not_inherited = ("begin", "deadline", "dependency")
     not_for_quick_runs = ("hold", "requeue", "signal", "time-min", "exclusive", "mail-type", "mail-user", "job-name")
+    name_options = {"partition": "partition", "account": "account", "qos": "qos"}
+    how_to_count_cores = "plain numbers for --nodes, --ntasks and --cpus-per-task, with full names, and a --partition"
     states = {
         **{state.value: state for state in QueueState if state.is_end},
         **dict.fromkeys(_WAITING, QueueState.WAITING),
@@ -146,13 +152,21 @@ class Slurm(Scheduler):
         lines = [line.strip(" ->*=") for line in text.splitlines() if "sbatch --help" not in line]
         lines = [line for line in lines if line]
         errors = [line for line in lines if re.search(r"error|fail|invalid|denied", line, re.IGNORECASE)]
-        return (errors or lines or [""])[-1].removeprefix("sbatch: ").removeprefix("error: ")
+        reason = (errors or lines or [""])[-1].removeprefix("sbatch: ").removeprefix("error: ")
+        if limits := [limit for limit in _NAMED_LIMIT.findall(text) if limit not in reason]:
+            # The general sentence on policies lists every kind of limit, and the one at fault has a line of its own.
+            return f"{reason.partition(' (job submit limit')[0]} ({', '.join(dict.fromkeys(limits))})"
+        return reason
 
     def is_submit_limit(self, refusal: str) -> bool:
-        """Slurm's general sentence on policies names the submit limit even where a job is just too large."""
-        return bool(_SUBMIT_LIMIT.search(refusal)) and not re.search(
-            r"Max\w*Per(Job|Node)Limit|MaxWall|QOSMin", refusal
-        )
+        """Any other limit refuses a job only for its own size or time, which waiting doesn't change."""
+        return bool(_SUBMIT_LIMIT.search(" ".join(_NAMED_LIMIT.findall(refusal)) or refusal))
+
+    def site_layout(self, described: str) -> SiteLayout:
+        return slurm_layout.read_layout(described, self.seconds)
+
+    def most_cores(self, options: Options, layout: SiteLayout) -> int | None:
+        return slurm_cores.most_cores(options, layout.partitions_named(self.names_in(options, "partition")))
 
     def obstacle(self, reason: str) -> tuple[str, str] | None:
         return next(((why, remedy) for pattern, why, remedy in _OBSTACLES if re.search(pattern, reason)), None)

@@ -34,6 +34,27 @@ past_jobs() {
         --format=JobID,State,JobName 2>/dev/null
 }
 
+# describe_site SITE: each row starts with its kind. Without accounting, the last three kinds are missing.
+describe_site() {
+    local user site=(${1:+"--clusters=$1"}) plain=(--noheader --parsable2)
+    unset "${!SINFO_@}"
+    user=$(id -un)
+    echo "groups|$(id -Gn)"
+    timeout 20 scontrol "${site[@]}" --all --oneliner show partition | sed 's/^/partition|/'
+    timeout 20 sinfo "${site[@]}" --all --noheader --Node --format='node|%R|%N|%c|%m'
+    timeout 20 scontrol "${site[@]}" show config | sed -nE 's/^(ClusterName|SelectType|MaxMemPerCPU) /config|&/p'
+    timeout 10 sacctmgr "${plain[@]}" show user "$user" format=DefaultAccount | sed 's/^/default|/'
+    ((PIPESTATUS[0] == 0)) || return 0
+    timeout 10 sacctmgr "${plain[@]}" show associations "user=$user" format=Cluster,Account,Partition,QOS,DefaultQOS |
+        sed 's/^/association|/'
+    timeout 10 sacctmgr "${plain[@]}" show qos format=Name,MaxWall,MaxTRES,MaxTRESPU,MaxJobsPU,MaxSubmitPU | sed 's/^/qos|/'
+}
+
+# run_at_once OPTION... -- COMMAND...
+run_at_once() {
+    timeout 60 srun --immediate=15 --quiet --chdir=/ --job-name=runback-doctor "$@"
+}
+
 enter_job() {
     id=$SLURM_JOB_ID output=slurm-$SLURM_JOB_ID.out
 }
