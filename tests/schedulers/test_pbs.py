@@ -86,7 +86,7 @@ def test_long_lines_are_joined_and_a_job_may_end_during_the_query(error, code):
     assert done.returncode == 0
     assert row.state == "WAITING"
     assert row.time_limit == "48:00:00"
-    assert SCHEDULER.obstacle(row.reason)
+    assert SCHEDULER.wait_of(row)
 
 
 @pytest.mark.parametrize(

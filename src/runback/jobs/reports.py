@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, SerializerFunctionWrapHandler, field_validator, model_serializer
 
 from runback.errors import Failed, RunbackError
+from runback.jobs.cost import Cost
 from runback.report import ExitStatus, Report
 
 if TYPE_CHECKING:
@@ -127,6 +128,11 @@ class SubmitReport(JobReport):
 
 class MonitorReport(JobReport):
     queue_state: str | None = None
+    starts_at: str | None = None
+    """When the scheduler expects a waiting job to start."""
+    attempts: int | None = None
+    """How many times it has started. A warning tells what ended each earlier attempt."""
+    cost: Cost | None = None
     progress: Any = None
     """In the workload's own terms."""
     log_tail: str | None = None
@@ -234,6 +240,8 @@ class GroupedReport(BatchReport):
     grouped: dict[str, list[JobEntry]] = {}
     result_bytes: int | None = None
     """Of all the finished jobs together."""
+    cost: Cost | None = None
+    """Of all the jobs together, so far."""
 
 
 class ClusterReport(StatusReport):

@@ -94,6 +94,10 @@ class Sighting:
         return self.row is not None and not self.row.state.is_end
 
     @property
+    def is_suspended(self) -> bool:
+        return self.row is not None and self.row.state is QueueState.SUSPENDED
+
+    @property
     def lacks_evidence(self) -> bool:
         """The script ended well, or may have, but a shared disk doesn't show all that it wrote yet."""
         if self.row is None and self.state is None:

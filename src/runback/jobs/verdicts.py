@@ -3,7 +3,7 @@
 import time
 from dataclasses import replace
 
-from runback.cluster.schedulers import QueueState
+from runback.cluster.schedulers import Outlook, QueueState
 from runback.jobs.records import Record, Stage
 from runback.jobs.reports import MonitorReport
 from runback.jobs.sighting import Phase, Sighting
@@ -25,7 +25,7 @@ def kept_verdict(job: Record) -> MonitorReport:
 def judge(seen: Sighting) -> Judgement:
     if failure := _failure_from_outside(seen):
         judgement = _with_progress(seen, *failure)
-    elif seen.phase is Phase.ENDED or (seen.phase is Phase.RUNNING and seen.found.excerpts):
+    elif seen.phase is Phase.ENDED or (seen.phase is Phase.RUNNING and seen.found.excerpts and not seen.is_suspended):
         judgement = workload_named(seen.job.workload).judge(seen)
     else:
         judgement = Judgement(_not_ended(seen), seen.job.details)
@@ -51,16 +51,19 @@ def _not_ended(seen: Sighting) -> MonitorReport:
         return kind.failure("error", f"The case {reason}.", "scheduler", [_AGAIN])
     if seen.phase is Phase.QUEUED and seen.row:
         reason = seen.row.reason
-        if obstacle := job.scheduler.obstacle(reason):
-            cause, remedy = obstacle
-            summary = f"{name} can't start now: {cause} ({reason})."
-            return kind(ok=None, status="queued", summary=summary, next_steps=[remedy], warnings=[summary])
+        wait = job.scheduler.wait_of(seen.row)
+        if wait and wait.outlook is not Outlook.IN_TURN:
+            summary = f"{name} can't start now: {wait.why} ({reason})."
+            return kind(ok=None, status="queued", summary=summary, next_steps=[wait.remedy], warnings=[summary])
         why = f" ({reason})" if reason else ""
         return kind(ok=None, status="queued", summary=f"{name} is waiting in the queue{why}.")
     if seen.phase is Phase.ENDING:
         awaited = "the scheduler has let go of it" if seen.is_still_queued else "the cluster's disk shows all its files"
         summary = f"{name} has stopped. It is judged once {awaited}."
         return kind(ok=None, status="running", summary=summary, next_poll_seconds=_ENDING_POLL_S)
+    if seen.is_suspended:
+        summary = f"{name} is suspended. It goes on when the scheduler resumes it."
+        return kind(ok=None, status="running", summary=summary)
     return kind(ok=None, status="running", summary=f"{name} is running.")
 
 

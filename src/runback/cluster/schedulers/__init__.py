@@ -5,6 +5,7 @@ NAME.sh runs on the cluster. A SITE tells clusters apart where one login serves 
     submit_job TOKEN OPTION...   In the job's folder: queue .runback/TOKEN/job.sh.
     try_options OPTION...        Succeed if a job with these options would be taken, and say so. Queue nothing.
     list_jobs SITE               Print ID|STATE|TIME LIMIT|REASON|NAME for the user's jobs. Fail if nobody answers.
+                                 Before NAME may stand starts=SECONDS SINCE 1970|, for when a job is expected to start.
     cancel_jobs SITE ID...
     past_jobs SITE IDS           Print what the accounts hold of these jobs, or nothing.
     describe_site SITE           Print the partitions, accounts and limits, for `site_layout`. Optional.
@@ -15,6 +16,7 @@ NAME.sh runs on the cluster. A SITE tells clusters apart where one login serves 
 It is also the start of job.sh, where `token` is set, so loading it must run nothing.
 
     enter_job                    Be in the job's folder. Set `id`, and `output` to the file that gets all output.
+                                 Set `cores` too, unless the job has one core for each line of list_hosts.
     list_hosts                   Print the host of each task.
 
 What the scheduler says of a job's end, outside its output, goes in the file .runback/TOKEN/notice.
@@ -26,7 +28,7 @@ import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from functools import cache
 from importlib import resources
 
@@ -45,8 +47,9 @@ class QueueState(StrEnum):
 
     WAITING = "WAITING"
     RUNNING = "RUNNING"
+    SUSPENDED = "SUSPENDED"
     OTHER = "OTHER"
-    """Suspended, or a word that we don't know. That is never an end."""
+    """A word that we don't know. That is never an end."""
     COPY = "COPY"
     """A row that only says that another cluster of a federation took the job."""
     COMPLETED = "COMPLETED"
@@ -61,7 +64,7 @@ class QueueState(StrEnum):
 
     @property
     def is_end(self) -> bool:
-        return self not in (QueueState.WAITING, QueueState.RUNNING, QueueState.OTHER, QueueState.COPY)
+        return self not in (self.WAITING, self.RUNNING, self.SUSPENDED, self.OTHER, self.COPY)
 
     @property
     def may_be_requeued(self) -> bool:
@@ -76,6 +79,46 @@ class QueueRow:
     """The scheduler's own word for the state."""
     time_limit: str = ""
     reason: str = ""
+    starts: int | None = None
+    """In seconds since 1970."""
+
+
+class Outlook(Enum):
+    IN_TURN = auto()
+    """The job starts by itself."""
+    BLOCKED = auto()
+    """It starts only after somebody has acted: the user, or the site."""
+    NEVER = auto()
+    """It can't start as it was submitted. Nothing waits for such a job, so this needs proof."""
+
+
+@dataclass(frozen=True)
+class Wait:
+    """Why a job is still in the queue."""
+
+    outlook: Outlook
+    why: str
+    """Follows "Job 12 is waiting:", "Job 12 can't start now:" or "Job 12 can never start:"."""
+    remedy: str = ""
+
+
+class Interruption(StrEnum):
+    """What took a job's nodes from it."""
+
+    NODE_FAILURE = "node_failure"
+    PREEMPTION = "preemption"
+    REQUEUE = "requeue"
+    """The job was put back in the queue, and nothing tells why."""
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One start of a job. It is part of the job's stored record."""
+
+    elapsed_s: int
+    cores: int
+    peak_memory_mb: int | None = None
+    interruption: Interruption | None = None
 
 
 @dataclass(frozen=True)
@@ -127,6 +170,8 @@ class Scheduler(ABC):
     """The options that name a `partition`, an `account` and a `qos`, by those words."""
     how_to_count_cores = "the number of tasks and of nodes"
     """What to give when `most_cores` can't tell."""
+    waits: Mapping[str, Wait]
+    """Patterns for the reasons of list_jobs, and what each means. The first that is found counts."""
     has_queue = True
     forgets_at_once = False
     """Whether a job leaves the listing as it ends, when a shared disk may not show its exit record yet."""
@@ -221,9 +266,9 @@ class Scheduler(ABC):
         """Whether the same job will be taken once others have ended."""
         return False
 
-    def obstacle(self, reason: str) -> tuple[str, str] | None:
-        """Why a waiting job can't start as things stand, and what to do. None if it merely waits its turn."""
-        return None
+    def wait_of(self, row: QueueRow) -> Wait | None:
+        """None if its reason is not known here."""
+        return next((wait for pattern, wait in self.waits.items() if re.search(pattern, row.reason)), None)
 
     def state_in_output(self, output: str) -> QueueState | None:
         """How the job was killed, if its output tells. That is there long after the queue forgot."""
@@ -237,6 +282,10 @@ class Scheduler(ABC):
         """From what past_jobs printed."""
         return None
 
+    def attempts_in_accounts(self, accounts: str, job_id: str, token: str) -> list[Attempt]:
+        """From what past_jobs printed, oldest first. They correct what the job measured itself."""
+        return []
+
     def variables(self, cluster: Cluster) -> dict[str, object]:
         """What is set before NAME.sh is loaded."""
         return {"program": self.program, "ended_words": [word for word, state in self.states.items() if state.is_end]}
@@ -247,15 +296,14 @@ class Scheduler(ABC):
     def queue_rows(self, text: str) -> dict[str, list[QueueRow]]:
         """The rows of list_jobs, by the token that ends each job's name."""
         rows: dict[str, list[QueueRow]] = {}
-        for job_id, word, limit, reason, token in _ROW.findall(text):
-            row = QueueRow(
-                job_id, self.states.get(word, QueueState.OTHER), word, limit, "" if reason == "None" else reason
-            )
+        for job_id, word, limit, reason, starts, token in _ROW.findall(text):
+            state = self.states.get(word, QueueState.OTHER)
+            row = QueueRow(job_id, state, word, limit, "" if reason == "None" else reason, int(starts or 0) or None)
             rows.setdefault(token, []).append(row)
         return rows
 
 
-_ROW = re.compile(r"^ *([^|\s]+)\|(\w+)\|([^|\n]*)\|([^|\n]*)\|.*\.(\w+) *$", re.MULTILINE)
+_ROW = re.compile(r"^ *([^|\s]+)\|(\w+)\|([^|\n]*)\|([^|\n]*)\|(?:starts=(\d+)\|)?.*\.(\w+) *$", re.MULTILINE)
 
 
 def scheduler_of(cluster: Cluster) -> Scheduler:

@@ -2,18 +2,28 @@
 
 import re
 
-from runback.cluster.schedulers import SBATCH_ARGS, Options, QueueState, clock_time
+from runback.cluster.schedulers import SBATCH_ARGS, Options, Outlook, QueueState, Wait, clock_time
 from runback.cluster.schedulers.qsub import Qsub
 
 _LAYOUTS = ("l select", "l nodes", "l ncpus", "l mpiprocs")
 _OF_A_CHUNK = ("l mem", "l vmem", "l ngpus", "l ompthreads", "l host", "l arch")
 """Given for the whole job, these can't stand beside `select`."""
-_OBSTACLES = (
-    (r"Can Never Run", "it asks for more than the cluster has", f"Cancel it and submit it with smaller {SBATCH_ARGS}."),
-    (r"too many failed attempts", "it failed to start many times", "Ask the site why, or cancel it."),
-    (r"^held", "it is held, or waits for another job", "Release it with `qrls`, wait, or cancel it."),
-    (r"Queue not started", "its queue is stopped", "Wait for the site, or submit it to another queue."),
-)
+_WAITS = {
+    r"Can Never Run": Wait(
+        Outlook.NEVER,
+        "it asks for more than the cluster has",
+        f"Cancel it and submit it with smaller {SBATCH_ARGS}.",
+    ),
+    r"too many failed attempts": Wait(
+        Outlook.BLOCKED, "it failed to start many times", "Ask the site why, or cancel it."
+    ),
+    r"^held": Wait(
+        Outlook.BLOCKED, "it is held, or waits for another job", "Release it with `qrls`, wait, or cancel it."
+    ),
+    r"Queue not started": Wait(
+        Outlook.BLOCKED, "its queue is stopped", "Wait for the site, or submit it to another queue."
+    ),
+}
 _SUBMIT_LIMIT = re.compile(r"Maximum number of jobs|would exceed .*limit|not answering")
 _KILL_NOTICE = re.compile(r"PBS: job killed: (\w+)")
 _LIMITS = {
@@ -48,6 +58,7 @@ class Pbs(Qsub):
     not_one_job = ("J", "t", "I", "X")
     ours = ("C", "f", "j", "k", "R", "S", "z", "W block", "W sandbox")
     places = ("o", "e", "d", "w")
+    waits = _WAITS
     not_inherited = ("a", "W depend")
     not_for_quick_runs = ("h", "r", "m", "M", "N")
 
@@ -97,9 +108,6 @@ class Pbs(Qsub):
 
     def is_submit_limit(self, refusal: str) -> bool:
         return bool(_SUBMIT_LIMIT.search(refusal))
-
-    def obstacle(self, reason: str) -> tuple[str, str] | None:
-        return next(((why, remedy) for pattern, why, remedy in _OBSTACLES if re.search(pattern, reason)), None)
 
     def state_in_notice(self, notice: str) -> QueueState | None:
         limits = _KILL_NOTICE.findall(notice)

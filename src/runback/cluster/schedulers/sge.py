@@ -2,17 +2,23 @@
 
 import re
 
-from runback.cluster.schedulers import Options, QueueState, clock_time
+from runback.cluster.schedulers import Options, Outlook, QueueState, Wait, clock_time
 from runback.cluster.schedulers.qsub import Qsub
 from runback.errors import WrongCall
 
 _SOFT = "soft-"
 """Starts the name of a request that followed -soft."""
 _TIME_LIMITS = ("l h_rt", "l s_rt")
-_OBSTACLES = (
-    (r"^error", "Grid Engine failed to start it", "Remove the cause and run `qmod -cj` with its id, or cancel it."),
-    (r"^held", "it is held, or waits for another job", "Release it with `qrls`, wait, or cancel it."),
-)
+_WAITS = {
+    r"^error": Wait(
+        Outlook.BLOCKED,
+        "Grid Engine failed to start it",
+        "Remove the cause and run `qmod -cj` with its id, or cancel it.",
+    ),
+    r"^held": Wait(
+        Outlook.BLOCKED, "it is held, or waits for another job", "Release it with `qrls`, wait, or cancel it."
+    ),
+}
 _SUBMIT_LIMIT = re.compile(r"jobs are allowed|rejected temporarily|temporarily rejected|not answering", re.IGNORECASE)
 _ENFORCED_LIMIT, _SIGNALLED, _KILLED = "37", "100", "137"
 
@@ -34,6 +40,7 @@ class GridEngine(Qsub):
     not_one_job = ("t", "tc", "help", "verify")
     ours = ("b", "C", "clear", "cwd", "hard", "j", "S", "shell", "soft", "sync", "terse", "w")
     places = ("o", "e", "wd")
+    waits = _WAITS
     not_inherited = ("a", "dl", "hold_jid", "ar")
     not_for_quick_runs = ("h", "r", "m", "M", "N", "l s_rt")
 
@@ -97,9 +104,6 @@ class GridEngine(Qsub):
 
     def is_submit_limit(self, refusal: str) -> bool:
         return bool(_SUBMIT_LIMIT.search(refusal))
-
-    def obstacle(self, reason: str) -> tuple[str, str] | None:
-        return next(((why, remedy) for pattern, why, remedy in _OBSTACLES if re.search(pattern, reason)), None)
 
     def state_in_notice(self, notice: str) -> QueueState | None:
         return QueueState.TIMEOUT if "time limit" in notice else None

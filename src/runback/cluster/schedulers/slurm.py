@@ -8,10 +8,12 @@ from runback.cluster.schedulers import (
     SBATCH_ARGS,
     NotOneJob,
     Options,
+    Outlook,
     QueueState,
     ResourceRequest,
     Resources,
     Scheduler,
+    Wait,
     clock_time,
     slurm_cores,
     slurm_layout,
@@ -39,17 +41,31 @@ _WAITING = (
     *("REQUEUE_FED", "REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT"),
 )
 _SMALLER = f"Cancel it and submit it with smaller {SBATCH_ARGS}, or to another partition."
-_OBSTACLES = (
-    (r"PartitionConfig|PartitionNodeLimit|BadConstraints", "it asks for more than its partition has", _SMALLER),
-    (r"PartitionTimeLimit", "its time limit is above its partition's", _SMALLER),
-    (r"(QOS|Assoc\w*)Max\w*Per(Job|Node)|QOSMin", "its size or time is outside what your account allows", _SMALLER),
-    (r"Partition(Down|Inactive)", "its partition is down", "Wait for the site, or submit it to another partition."),
-    (r"ReqNodeNotAvail|Nodes required", "its nodes are down or reserved", "Wait, or ask for a shorter time."),
-    (r"JobHeld|job requeued in held|launch failed", "it is held", "Release it with `scontrol release`, or cancel it."),
-    (r"DependencyNeverSatisfied", "a job that it depends on has failed", "Cancel it."),
-    (r"Invalid(Account|QOS)|(Account|QOS)NotAllowed", "its account or QOS is not allowed", f"Correct {SBATCH_ARGS}."),
-    (r"(QOS|Assoc)\w*Grp\w*Min", "your account's allocation is used up", "Ask the site, or use another account."),
-)
+_WAITS = {
+    r"PartitionConfig|PartitionNodeLimit|BadConstraints": Wait(
+        Outlook.NEVER, "it asks for more than its partition has", _SMALLER
+    ),
+    r"PartitionTimeLimit": Wait(Outlook.NEVER, "its time limit is above its partition's", _SMALLER),
+    r"(QOS|Assoc\w*)Max\w*Per(Job|Node)|QOSMin": Wait(
+        Outlook.NEVER, "its size or time is outside what your account allows", _SMALLER
+    ),
+    r"Partition(Down|Inactive)": Wait(
+        Outlook.BLOCKED, "its partition is down", "Wait for the site, or submit it to another partition."
+    ),
+    r"ReqNodeNotAvail|Nodes required": Wait(
+        Outlook.BLOCKED, "its nodes are down or reserved", "Wait, or ask for a shorter time."
+    ),
+    r"JobHeld|job requeued in held|launch failed": Wait(
+        Outlook.BLOCKED, "it is held", "Release it with `scontrol release`, or cancel it."
+    ),
+    r"DependencyNeverSatisfied": Wait(Outlook.NEVER, "a job that it depends on has failed", "Cancel it."),
+    r"Invalid(Account|QOS)|(Account|QOS)NotAllowed": Wait(
+        Outlook.BLOCKED, "its account or QOS is not allowed", f"Correct {SBATCH_ARGS}."
+    ),
+    r"(QOS|Assoc)\w*Grp\w*Min": Wait(
+        Outlook.BLOCKED, "your account's allocation is used up", "Ask the site, or use another account."
+    ),
+}
 _SUBMIT_LIMIT = re.compile(r"MaxSubmit|GrpSubmit|submit limit|MaxJobCount|temporarily un|not answering", re.IGNORECASE)
 _NAMED_LIMIT = re.compile(r"\b(?:QOS|Assoc|Max)[A-Z][a-z]\w+")
 _KILL_NOTICE = re.compile(r"JOB \d+ ON \S+ CANCELLED AT \S+ (?:DUE TO (TIME LIMIT|PREEMPTION|NODE FAILURE))?")
@@ -67,6 +83,7 @@ class Slurm(Scheduler):
     directive = "#SBATCH"
     launcher = "srun"
     own_variables = r"SLURM_\w+"
+    waits = _WAITS
     not_inherited = ("begin", "deadline", "dependency")
     not_for_quick_runs = ("hold", "requeue", "signal", "time-min", "exclusive", "mail-type", "mail-user", "job-name")
     name_options = {"partition": "partition", "account": "account", "qos": "qos"}
@@ -76,6 +93,8 @@ class Slurm(Scheduler):
         **dict.fromkeys(_WAITING, QueueState.WAITING),
         "RUNNING": QueueState.RUNNING,
         "COMPLETING": QueueState.RUNNING,
+        "SUSPENDED": QueueState.SUSPENDED,
+        "STOPPED": QueueState.SUSPENDED,
         "REVOKED": QueueState.COPY,
     }
 
@@ -167,9 +186,6 @@ class Slurm(Scheduler):
 
     def most_cores(self, options: Options, layout: SiteLayout) -> int | None:
         return slurm_cores.most_cores(options, layout.partitions_named(self.names_in(options, "partition")))
-
-    def obstacle(self, reason: str) -> tuple[str, str] | None:
-        return next(((why, remedy) for pattern, why, remedy in _OBSTACLES if re.search(pattern, reason)), None)
 
     def state_in_output(self, output: str) -> QueueState | None:
         reasons = _KILL_NOTICE.findall(output)

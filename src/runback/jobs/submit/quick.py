@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from runback import calls
-from runback.cluster.schedulers import Options, ResourceRequest, Resources, scheduler_of
+from runback.cluster.schedulers import Options, Outlook, ResourceRequest, Resources, Wait, scheduler_of
 from runback.cluster.shell import Message, absolute_base, ask, assignments, call, script_text
 from runback.cluster.upload import Item, content_hash, hashed
 from runback.errors import RunbackError, Unreachable
@@ -213,7 +213,7 @@ def _result(work: QuickWork, parcel: Parcel, place: Cluster, tell: Tell) -> Quic
     while True:
         try:
             messages = ask(place, ["poll.sh", "evidence.sh", "quick.sh"], _waiting_lines(work, run, watch_s))
-            phase, ending, reason = _standing(run, messages)
+            phase, ending, wait = _standing(run, messages)
         except Unreachable:
             if (failures := failures + 1) > 2:
                 raise
@@ -221,7 +221,7 @@ def _result(work: QuickWork, parcel: Parcel, place: Cluster, tell: Tell) -> Quic
             continue
         if any(message.kind == "output" for message in messages):
             return _collected(work, run, ending, messages)
-        if obstacle := _obstacle(run, phase, reason, time.monotonic() - waits_since, work.seconds):
+        if obstacle := _obstacle(phase, wait, time.monotonic() - waits_since, work.seconds):
             return QuickResult(token=run.token, obstacle=obstacle)
         doing = "waits in the queue" if phase is Phase.QUEUED else "is running"
         tell(lambda doing=doing: {"summary": f"The {work.name} {doing}."})
@@ -234,7 +234,7 @@ def _waiting_lines(work: QuickWork, run: Record, watch_s: int) -> str:
     return f"if {waiting}then\n{bringing}{work.questions(run)}fi\n"
 
 
-def _standing(run: Record, messages: list[Message]) -> tuple[Phase, ExitRecord, str]:
+def _standing(run: Record, messages: list[Message]) -> tuple[Phase, ExitRecord, Wait | None]:
     """With the reason for which it waits."""
     by_kind = {message.kind: message for message in reversed(messages)}
     _, folder, _, ending_text, *_ = by_kind["job"].fields
@@ -243,14 +243,15 @@ def _standing(run: Record, messages: list[Message]) -> tuple[Phase, ExitRecord, 
         raise no_queue(by_kind["no_queue"])
     rows = run.scheduler.queue_rows(by_kind["queue"].fields[1]) if "queue" in by_kind else {}
     row = own_row(rows.get(run.token, []), None, ending)
-    return phase_of(row, ending, has_folder=folder == "present", has_id=True), ending, row.reason if row else ""
+    phase = phase_of(row, ending, has_folder=folder == "present", has_id=True)
+    return phase, ending, run.scheduler.wait_of(row) if row else None
 
 
-def _obstacle(run: Record, phase: Phase, reason: str, waited_s: float, seconds: int) -> str | None:
+def _obstacle(phase: Phase, wait: Wait | None, waited_s: float, seconds: int) -> str | None:
     if phase not in (Phase.QUEUED, Phase.RUNNING, Phase.ENDING):
         return "was ended by the scheduler"
-    if phase is Phase.QUEUED and (stuck := run.scheduler.obstacle(reason)):
-        return f"could not start: {stuck[0]} ({reason})"
+    if phase is Phase.QUEUED and wait and wait.outlook is not Outlook.IN_TURN:
+        return f"could not start: {wait.why}"
     if phase is Phase.QUEUED and waited_s > PATIENCE_S:
         return f"had not started after {math.ceil(PATIENCE_S / 60)} minutes in the queue"
     return "did not end in time" if waited_s > PATIENCE_S + seconds + 2 * _MARGIN_S else None

@@ -1,69 +1,25 @@
-"""What this machine knows of its jobs, and each way in which a job's stage can change.
-
-    sending ──accepted──▶ submitted ──ended──▶ ended ──settled──▶ final
-     │   ▲                    ▲                  │
-    held resent               └───seen_live──────┘    (a requeue)
-     ▼   │
-    held, over_limit
-
-Any number of processes may use the records at once.
-"""
+"""The records of all jobs, in one SQLite file."""
 
 import hashlib
-import secrets
 import sqlite3
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
-from enum import StrEnum
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import ValidationError
 
-from runback.cluster.schedulers import Options, Scheduler, scheduler_of
+from runback.cluster.schedulers import Options
 from runback.errors import RunbackError
 from runback.folders import state_dir
 from runback.jobs.background import Process
-from runback.jobs.inputs import JobInputs, LiveChange, from_earlier_release, keep
+from runback.jobs.inputs import LiveChange, keep
+from runback.jobs.records.migrations import RECORD
+from runback.jobs.records.record import HALF_A_TOKEN, Record, Stage
 from runback.settings import Cluster
-from runback.stored import Format
 
-
-class Stage(StrEnum):
-    SENDING = "sending"
-    """The scheduler may have it."""
-    HELD = "held"
-    """The scheduler doesn't have it."""
-    OVER_LIMIT = "over_limit"
-    """Held, and uploaded, because the site takes no more jobs for now."""
-    SUBMITTED = "submitted"
-    ENDED = "ended"
-    """It has a verdict, which a requeue or late evidence may still change."""
-    FINAL = "final"
-
-
-def _from_version_1(old: dict[str, Any]) -> dict[str, Any]:
-    """Version 1 had flags beside the stage, and one workload, whose data stood among the rest."""
-    stage, program = old["stage"], old.get("main_program")
-    details = {"solver": program, "logs": old.get("logs", []), "solver_seen": stage == "ended" and not program}
-    if old.get("final"):
-        stage = Stage.FINAL
-    elif stage == "held" and old.get("at_limit"):
-        stage = Stage.OVER_LIMIT
-    return {**old, "stage": stage, "workload": "foam", "details": details}
-
-
-def _from_version_2(old: dict[str, Any]) -> dict[str, Any]:
-    """The first release kept no list of a job's downloads, and the second looked for them in the usual place."""
-    source, downloads = Path(old["source"]), old.get("downloads", [])
-    usual = str(source.parent / "runback-results" / f"{source.name}-{old.get('job_id')}")
-    return {**old, "inputs": from_earlier_release(old), "downloads": list(dict.fromkeys([*downloads, usual]))}
-
-
-RECORD = Format("job record", [_from_version_1, _from_version_2])
-_HALF_A_TOKEN = 8
 _SCHEMA = (
     "CREATE TABLE jobs (token TEXT PRIMARY KEY, source TEXT, folder TEXT, job_id TEXT, stage TEXT, data TEXT)",
     "CREATE INDEX by_source ON jobs (source)",
@@ -71,101 +27,6 @@ _SCHEMA = (
     "CREATE INDEX by_job_id ON jobs (job_id)",
     "CREATE TABLE batches (batch_id TEXT, token TEXT, UNIQUE (batch_id, token))",
 )
-
-
-def new_token(key: str) -> str:
-    return secrets.token_hex(_HALF_A_TOKEN // 2) + key[:_HALF_A_TOKEN]
-
-
-class Record(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-    token: str
-    """Its `short_name`, then its `key`. Its name in the queue ends with it."""
-    workload: str
-    details: dict[str, Any] = {}
-    """The workload's own."""
-    label: str | None = None
-    cluster: Cluster
-    source: str
-    """The folder on this machine that the job was made from."""
-    base: str
-    folder: str
-    root: str
-    """The top of what was uploaded: the folder, or the one that it shares with its extra paths."""
-    script: str
-    inputs: JobInputs = JobInputs()
-    fingerprint: str
-    """Equal for the same inputs, sent to the same place to be run in the same way."""
-    upload: str
-    """Shared by the jobs that one call made."""
-    options: Options
-    continued: bool = False
-    resumes: str | None = None
-    """The token of the job that began the run which this one carries on."""
-    forced: bool = False
-    """It was made with `resubmit`."""
-    adopted: bool = False
-    """This record was taken from the job's folder."""
-    is_quick: bool = False
-    """A quick run is none of the user's jobs. Its record goes once its result has been taken."""
-    trial: dict[str, Any] | None = None
-    """What the trial before it found."""
-    created: float = Field(default_factory=time.time)
-
-    stage: Stage = Stage.SENDING
-    sender: Process | None = None
-    job_id: str | None = None
-    site: str = ""
-    """Which cluster took the job, where one login serves several."""
-    time_limit: str | None = None
-    told: bool = False
-    """Whether a reply with the job's id has gone out to any caller."""
-    polled: float = 0
-    first_seen_over: float | None = None
-    verdict: dict[str, Any] | None = None
-    downloads: tuple[str, ...] = ()
-    """The folders on this machine that its results were brought to."""
-    removed: bool = False
-    """We have freed its folder on the cluster."""
-
-    @property
-    def short_name(self) -> str:
-        """Random digits, for the name of its folder."""
-        return self.token[:_HALF_A_TOKEN]
-
-    @property
-    def key(self) -> str:
-        """Of what the job runs. By it another machine finds the same job in the queue."""
-        return self.token[_HALF_A_TOKEN:]
-
-    @property
-    def scheduler(self) -> Scheduler:
-        return scheduler_of(self.cluster)
-
-    @property
-    def state_folder(self) -> str:
-        return f"{self.folder}/.runback/{self.token}"
-
-    @property
-    def is_being_sent(self) -> bool:
-        return self.stage is Stage.SENDING and self.sender is not None and self.sender.is_alive()
-
-    @property
-    def is_held(self) -> bool:
-        return self.stage in (Stage.HELD, Stage.OVER_LIMIT)
-
-    @property
-    def is_live(self) -> bool:
-        return self.stage in (Stage.SENDING, Stage.SUBMITTED)
-
-    @property
-    def has_ended(self) -> bool:
-        return self.stage in (Stage.ENDED, Stage.FINAL)
-
-    @property
-    def has_finished(self) -> bool:
-        return self.verdict is not None and self.verdict["status"] == "finished"
 
 
 @dataclass(frozen=True)
@@ -212,7 +73,7 @@ class Records:
     def own_tokens(self, keys: Collection[str]) -> list[str]:
         """Of the jobs with one of these keys, those that were submitted from here, or are known to be changed."""
         tokens = [token for (token,) in self._db.execute("SELECT token FROM jobs").fetchall()]
-        alike = [job for token in tokens if token[_HALF_A_TOKEN:] in keys for job in self.having("token", token)]
+        alike = [job for token in tokens if token[HALF_A_TOKEN:] in keys for job in self.having("token", token)]
         return [job.token for job in alike if not job.adopted or job.inputs.changes]
 
     def name_batch(self, tokens: Sequence[str]) -> str:
