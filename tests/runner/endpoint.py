@@ -82,28 +82,31 @@ def act(tool, **args):
 
 
 def cases_in(prompt):
-    return [json.loads(line) for line in prompt.partition("Cases now:")[2].splitlines() if line.startswith("{")]
+    rows = [json.loads(line) for line in prompt.partition("Cases now:")[2].splitlines() if line.startswith("{")]
+    new = [{"case_path": path, "phase": "start", "status": None} for row in rows for path in row.get("case_paths", ())]
+    return [*new, *(row for row in rows if "case_paths" not in row)]
 
 
 def careful(prompt):
     """A model that makes no mistake, and knows only what the prompt tells it."""
     task, cases = json.loads(prompt.splitlines()[0].removeprefix("Task: ")), cases_in(prompt)
+    going_on = [case for case in cases if case.get("ok") is not False and "case_path" in case]
 
-    def those(*phases):
-        return [case for case in cases if case["phase"].startswith(phases)]
+    def those(*answers, phase=None):
+        return [case for case in going_on if case["status"] in answers and phase in (None, case["phase"])]
 
-    failed = those("failed") or ": failed)" in prompt
+    failed = any(case.get("ok") is False for case in cases)
     if not (failed and task["stop_on_failure"]):
-        waiting = those("not submitted", "uploading") or (those("held") if those("done") else [])
+        waiting = those(None, "uploading") or [case for case in going_on if case.get("jobs_ended_since")]
         if waiting and task["mode"] == "batch":
             return act(Tool.SUBMIT_BATCH, case_paths=[case["case_path"] for case in waiting])
         for case in waiting:
             return act(actions.MODE_TOOLS[task["mode"]][0], case_path=case["case_path"])
-        for case in those("job finished", "downloading"):
+        for case in those("finished", "downloading") if task["download"] else ():
             return act(Tool.DOWNLOAD, remote_case_dir=case["remote_case_dir"])
-        for case in those("downloaded"):
+        for case in those("downloaded") + those("unknown", phase="visualizing") if task["visualize"] else ():
             return act(Tool.VISUALIZE, local_path=case["local_path"])
-        for case in those("job not ended"):
+        for case in those("submitted", "queued", "running", "unknown"):
             if task["mode"] == "batch":
                 return act(Tool.MONITOR_BATCH, batch_id=case["batch_id"])
             return act(Tool.MONITOR, remote_case_dir=case["remote_case_dir"], job_id=case["job_id"])

@@ -12,7 +12,7 @@ from runback.runner.policies.endpoint import RETRIES, Endpoint
 from runback.runner.policies.prompt import case_files, instructions, situation
 from runback.runner.protocol import actions
 from runback.runner.protocol.actions import Action, Mistake
-from tests.runner.endpoint import InBody, act, careful, endpoint
+from tests.runner.endpoint import InBody, act, careful, cases_in, endpoint
 
 RIGHT = '{"tool": "t", "args": {"path": "算例/{a}"}, "reason": "r"}'
 DRAFT = '{"tool": "draft", "args": {}}'
@@ -67,10 +67,9 @@ def prompts(scenario):
 
 def test_the_prompt_holds_the_task_the_tools_the_rules_and_the_history():
     last = prompts(SCENARIOS[0])[-1]
-    wanted = ('"case_path": "/cases/', '"script": "Allrun"', '"phase": "done"', "system/controlDict", "Never invent")
+    wanted = ('"case_path": "/cases/', '"script": "Allrun"', '"phase": "vis', "system/controlDict", "Never invent")
     assert all(text in last for text in (*wanted, *(f"- {tool}(" for tool in (*actions.TOOLS, actions.FINISH))))
-    history = [json.loads(line) for line in last.splitlines() if '"observation"' in line]
-    statuses = [entry["observation"]["status"] for entry in history]
+    statuses = [entry["observation"]["status"] for entry in history_in(last)]
     assert statuses == ["submitted", "queued", "running", "finished", "downloaded", "launched"]
 
 
@@ -86,6 +85,48 @@ def test_the_prompt_stays_bounded_and_keeps_the_job(scenario):
     seen = prompts(scenario)
     assert max(map(len, seen)) < (12_000 if scenario.name == "polls" else 20_000)
     assert all('"job_id": "' in prompt.partition("Cases now:")[2] for prompt in seen[1:])
+
+
+def history_in(prompt):
+    return [json.loads(line) for line in prompt.splitlines() if '"observation"' in line]
+
+
+def test_a_case_is_shown_by_its_last_step_and_answer_and_never_by_what_comes_next():
+    seen = prompts(SCENARIOS[0])
+    assert [(case["phase"], case["status"]) for prompt in seen for case in cases_in(prompt)] == [
+        ("start", None),
+        ("submit", "submitted"),
+        *(("run", status) for status in ("queued", "running", "finished")),
+        ("download", "downloaded"),
+        ("visualizing", "launched"),
+    ]
+    assert all(f"In {mode} mode" in seen[0] for mode in actions.MODE_TOOLS)
+
+
+def test_only_batch_polls_with_the_same_answer_are_merged():
+    scenario = Scenario("polls", "", (Fate(("queued", "running", "running")),) * 2, "batch", download=False)
+    polls = history_in(prompts(scenario)[-1])[1:]
+    told = [(*poll["observation"]["grouped"], poll.get("times_in_a_row", 1)) for poll in polls]
+    assert told == [("queued", 1), ("running", 2), ("finished", 1)]
+
+
+def test_a_model_can_submit_sixty_cases_at_once(monkeypatch):
+    with endpoint(monkeypatch, careful):
+        result = run_trial(Scenario("sixty", "", (Fate(),) * 60, "batch", download=False), 1, asking())
+    assert result.success
+    assert len(result.trace.steps[0].args["case_paths"]) == 60
+
+
+def test_a_small_batch_that_is_polled_by_its_id_is_not_rewritten(monkeypatch):
+    with endpoint(monkeypatch, careful):
+        result = run_trial(Scenario("two", "", (Fate(),) * 2, "batch", download=False), 1, asking())
+    assert {tuple(step.args) for step in result.trace.steps[1:-1]} == {("batch_id",)}
+
+
+@pytest.mark.parametrize("mode", actions.MODE_TOOLS)
+def test_an_error_is_told_once(mode):
+    last = prompts(Scenario("blown", "", (Fate(fault=BLOWN_UP),), mode))[-1]
+    assert last.count(json.dumps(BLOWN_UP.key_line)[1:-1]) == 1
 
 
 def test_case_files_are_listed_within_a_bound(tmp_path):

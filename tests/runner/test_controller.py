@@ -17,6 +17,9 @@ from runback.runner.protocol.state import initial_state
 SMALL = [scenario for scenario in SCENARIOS if len(scenario.fates) <= 3]
 
 
+NOT_ENDED = {"submitted", "queued", "running", "unknown"}
+
+
 class Witness(ScriptedTools):
     """Tools that check each call against their own record of what they answered, with no help from the rules."""
 
@@ -24,17 +27,22 @@ class Witness(ScriptedTools):
         super().__init__(scenario)
         self.status = dict.fromkeys(self.task.case_paths)
         self.owner = {path: path for path in self.task.case_paths}
+        self.batch_id = None
 
     def call(self, action):
         args = action.args
         assert set(args) <= set(self.summaries[action.tool].parameters)
+        if "batch_id" in args:
+            assert args == {"batch_id": self.batch_id}
+            args = {"case_paths": [case for case, status in self.status.items() if status in NOT_ENDED]}
+            assert args["case_paths"]
         values = [*args.get("case_paths", ()), *(value for job in args.get("jobs", [args]) for value in job.values())]
         cases = {self.owner[value] for value in values if isinstance(value, str)}
         before = {self.status[case] for case in cases}
         if action.tool in actions.SUBMITS:
             assert before <= {None, "uploading", "retryable"}
         elif action.tool in actions.MONITORS:
-            assert before <= {"submitted", "queued", "running", "unknown"}
+            assert before <= NOT_ENDED
         elif action.tool == Tool.DOWNLOAD:
             assert self.task.download
             assert before <= {"finished", "downloading"}
@@ -43,7 +51,9 @@ class Witness(ScriptedTools):
             assert before == {"downloaded"}
         observation = super().call(action)
         reply = observation.raw
+        self.batch_id = reply.get("batch_id", self.batch_id)
         grouped = [entry | {"status": name} for name, group in reply.get("grouped", {}).items() for entry in group]
+        grouped = [entry for entry in grouped if entry["case_path"] in cases]
         for entry in reply.get("jobs") or grouped or [{"case_path": case} | reply for case in cases]:
             self.status[entry["case_path"]] = "retryable" if entry.get("retryable") else entry["status"]
             names = ("remote_case_dir", "job_id", "local_path")

@@ -143,7 +143,7 @@ def test_another_runners_trace_is_picked_up_though_the_server_lacks_a_tool_that_
 
 
 def test_an_outage_of_the_model_loses_no_job(plain, monkeypatch):
-    with endpoint(monkeypatch, lambda prompt: 503 if "job not ended" in prompt else careful(prompt)):
+    with endpoint(monkeypatch, lambda prompt: 503 if '"job_id"' in prompt else careful(prompt)):
         status, (report,) = plain.run("/cases/good", "--policy", "llm")
     assert status == 3
     assert report["ok"] is None
@@ -155,7 +155,7 @@ def test_an_outage_of_the_model_loses_no_job(plain, monkeypatch):
 
 def test_a_model_cannot_call_a_failure_a_success(plain, monkeypatch):
     lie = act(actions.FINISH, status="success")
-    with endpoint(monkeypatch, lambda prompt: lie if '"phase": "failed"' in prompt else careful(prompt)):
+    with endpoint(monkeypatch, lambda prompt: lie if '"ok": false' in prompt else careful(prompt)):
         status, (report,) = plain.run("/cases/bad", "--policy", "llm")
     assert status == 1
     assert report["ok"] is False

@@ -130,17 +130,17 @@ def test_a_model_that_makes_mistakes_on_the_way(hpc, tmp_path, monkeypatch):
     def careless(prompt):
         (now,) = cases_in(prompt)
         errors = {
-            "not submitted": [429, "I will now submit it.", act(Tool.SUBMIT, case_path=str(tmp_path))],
-            "job not ended": [
+            None: [429, "I will now submit it.", act(Tool.SUBMIT, case_path=str(tmp_path))],
+            "submitted": [
                 act(Tool.SUBMIT, case_path=str(case), resubmit=True),
                 act(Tool.DOWNLOAD, remote_case_dir=now.get("remote_case_dir")),
                 act(Tool.MONITOR, remote_case_dir=now.get("remote_case_dir"), job_id="999999"),
             ],
-            "job finished, not downloaded": [500, act(actions.FINISH, status="success")],
+            "finished": [500, act(actions.FINISH, status="success")],
         }
-        for number, error in enumerate(errors.get(now["phase"], [])):
-            if (now["phase"], number) not in tried:
-                tried.add((now["phase"], number))
+        for number, error in enumerate(errors.get(now["status"], [])):
+            if (now["status"], number) not in tried:
+                tried.add((now["status"], number))
                 return error
         return f"<think>Carefully now.</think>\n```json\n{json.dumps(careful(prompt))}\n```"
 

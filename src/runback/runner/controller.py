@@ -90,9 +90,12 @@ class Runner:
         for case in cases:
             if case.phase is CasePhase.UPLOADING and case.call and case.call.tool == action.tool:
                 return Action(action.tool, case.call.args, action.reason)
-        if action.tool == Tool.MONITOR_BATCH:
-            cases = [case for case in cases if case.phase is CasePhase.ACTIVE]
-        args = naming_arguments(action.tool, cases)
+        if action.tool != Tool.MONITOR_BATCH:
+            args = naming_arguments(action.tool, cases)
+        elif action.args.get("batch_id") and not action.args.get("jobs") and "batch_id" in parameters:
+            args = {"batch_id": cases[0].batch_id}
+        else:
+            args = naming_arguments(action.tool, [case for case in cases if case.phase is CasePhase.ACTIVE])
         if action.tool == Tool.VISUALIZE and "local_path" not in parameters and "local_case_dir" in parameters:
             args = {"local_case_dir": args["local_path"]}
         options = self.state.options_for(cases[0]) or {}

@@ -32,10 +32,14 @@ class CaseFailure:
     next_steps: list[str]
 
 
+def last_step(case: TrackedCase) -> str:
+    return _STEP_NAMES.get(case.call.tool if case.call else "", "submit")
+
+
 def failure(case: TrackedCase) -> CaseFailure:
     """What the server said. Where it gave only a log, the log is diagnosed here."""
     said, tool = case.latest, case.call.tool if case.call else ""
-    step = _STEP_NAMES.get(tool, "submit")
+    step = last_step(case)
     log = said.error_log or said.error or said.summary or said.message or _unexplained(tool, said.status)
     category, next_steps = said.error_category, said.next_steps
     if step == "run" and said.status != "error" and not category:

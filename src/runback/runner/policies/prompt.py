@@ -1,4 +1,7 @@
-"""What a model is shown each round. Its size has a bound, whatever the number of polls and cases."""
+"""What a model is shown each round: facts, from which it has to work out the next step by the rules.
+
+Only the list of cases to submit grows with the task. All else has a bound, whatever the number of polls and cases.
+"""
 
 import itertools
 import json
@@ -8,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from runback.jobs.reports import MAX_LISTED_JOBS
-from runback.runner.failures import error_summary
+from runback.runner.failures import error_summary, last_step
 from runback.runner.policies import Round
 from runback.runner.protocol.actions import FINISH, MONITORS, Json, ToolSummary
 from runback.runner.protocol.state import CasePhase, RunnerState, TrackedCase
@@ -23,6 +26,7 @@ _LIST_ITEMS = 6
 _CASES_WITH_FILES = 3
 _FAILURES_EXPLAINED = 5
 _FILES_A_FOLDER = 12
+_TELLING_THE_ERROR = ("summary", "error_log", "error_summary", "next_steps", "log_tail")
 
 # Cases that wait for the policy come first, so that a long batch hides none of them for good.
 _ORDER = (
@@ -30,7 +34,6 @@ _ORDER = (
     CasePhase.DOWNLOADING,
     CasePhase.DOWNLOADED,
     CasePhase.FINISHED,
-    CasePhase.NEW,
     CasePhase.HELD,
     CasePhase.ACTIVE,
     CasePhase.FAILED,
@@ -89,7 +92,10 @@ def _newest_first(steps: Sequence[TraceStep]) -> Iterator[tuple[TraceStep, int]]
     """Each step with a count. Of a run of polls with one answer, the last stands for all."""
 
     def sameness(step: TraceStep) -> object:
-        return (step.args, step.observation.status) if step.tool in MONITORS else id(step)
+        if step.tool not in MONITORS:
+            return id(step)
+        each = [(entry.job_id or entry.bare_name, entry.status) for entry in step.observation.grouped]
+        return step.args, step.observation.status, each
 
     for _, run in itertools.groupby(reversed(steps), sameness):
         alike = list(run)
@@ -97,23 +103,34 @@ def _newest_first(steps: Sequence[TraceStep]) -> Iterator[tuple[TraceStep, int]]
 
 
 def _cases(state: RunnerState) -> list[str]:
-    ordered = sorted(state.cases, key=lambda case: _ORDER.index(case.phase))
-    explained = {case.case_path for case in state.in_phase(CasePhase.FAILED)[:_FAILURES_EXPLAINED]}
-    lines = [_json(_case(case, explain=case.case_path in explained)) for case in ordered[:MAX_LISTED_JOBS]]
-    for phase, hidden in itertools.groupby(ordered[MAX_LISTED_JOBS:], lambda case: case.phase):
-        lines.append(f"({len(list(hidden))} more: {phase})")
+    new = [case.case_path for case in state.in_phase(CasePhase.NEW)]
+    begun = sorted(state.in_phase(*_ORDER), key=lambda case: _ORDER.index(case.phase))
+    explained = {case.case_path for case in state.in_phase(CasePhase.FAILED, CasePhase.HELD)[:_FAILURES_EXPLAINED]}
+    lines = [_json({"phase": "start", "case_paths": new})] if new else []
+    for case in begun[:MAX_LISTED_JOBS]:
+        names = {name: getattr(case, name) for name in ("remote_case_dir", "job_id", "batch_id", "local_path")}
+        error = error_summary(case) if case.case_path in explained else None
+        lines.append(_json(_brief({"case_path": case.case_path, **_standing(state, case), **names, "error": error})))
+    for standing, hidden in itertools.groupby(begun[MAX_LISTED_JOBS:], lambda case: _standing(state, case)):
+        lines.append(_json({"more_cases": len(list(hidden)), **standing}))
     return lines
 
 
-def _case(case: TrackedCase, *, explain: bool) -> Json:
-    names = ("case_path", "phase", "remote_case_dir", "job_id", "batch_id", "local_path")
-    facts = {name: value for name in names if (value := getattr(case, name))}
-    return facts | {"error": error_summary(case)[:_TEXT_CHARS]} if explain else facts
+def _standing(state: RunnerState, case: TrackedCase) -> Json:
+    """The last step that reached the case, and its answer. Our own `CasePhase` would give the next step away."""
+    standing: Json = {"phase": last_step(case), "status": case.latest.status}
+    if case.phase is CasePhase.FAILED:
+        standing["ok"] = False
+    if case.phase is CasePhase.HELD:
+        standing |= {"retryable": True, "jobs_ended_since": state.jobs_ended - case.held_at}
+    return standing
 
 
 def _brief(value: Any) -> Any:
     if isinstance(value, dict):
-        return {name: _brief(part) for name, part in value.items() if part not in (None, "", [], {})}
+        told_with_the_case = _TELLING_THE_ERROR if value.get("error_log") and value.get("status") != "unknown" else ()
+        parts = {name: part for name, part in value.items() if name not in told_with_the_case}
+        return {name: _brief(part) for name, part in parts.items() if part not in (None, "", [], {})}
     if isinstance(value, list):
         more = [f"({len(value) - _LIST_ITEMS} more)"] if len(value) > _LIST_ITEMS else []
         return [*map(_brief, value[:_LIST_ITEMS]), *more]
