@@ -7,6 +7,7 @@ import anyio
 import pytest
 import skills_ref
 
+from runback import __version__
 from runback.guest.grasshopper.values import RHINO3DM, decode
 from runback.onboarding.skills import SKILLS
 from runback.runner.protocol.actions import FINISH, TOOLS
@@ -26,12 +27,30 @@ def names(text):
     return set(re.findall(r"`(\w+)`", text))
 
 
+def teaching(skill):
+    return "".join(page.read_text("utf-8") for page in (SKILLS / skill).rglob("*.md") if "contracts" not in page.name)
+
+
 @pytest.mark.parametrize("skill", GROUPS)
-def test_a_skill_is_valid_and_teaches_every_tool_of_its_host(skill):
-    text = (SKILLS / skill / "SKILL.md").read_text(encoding="utf-8")
+def test_a_skill_is_valid_and_short_and_teaches_every_tool_of_its_host(skill):
     assert skills_ref.validate(SKILLS / skill) == []
-    assert {tool.name for tool in tools(GROUPS[skill])} <= names(text)
-    assert all((SKILLS / skill / link).is_file() for link in re.findall(r"\]\(([^)]+)\)", text))
+    assert (SKILLS / skill / "SKILL.md").stat().st_size <= 6000
+    assert {tool.name for tool in tools(GROUPS[skill])} <= names(teaching(skill))
+
+
+@pytest.mark.parametrize("skill", GROUPS)
+def test_a_skill_leads_to_each_of_its_references_and_no_link_is_dead(skill):
+    def linked(page):
+        return {(page.parent / link).resolve() for link in re.findall(r"\]\(([^)]+)\)", page.read_text("utf-8"))}
+
+    folder = (SKILLS / skill).resolve()
+    assert set(folder.glob("references/*")) <= linked(folder / "SKILL.md")
+    assert all(file.is_file() for page in folder.rglob("*.md") for file in linked(page))
+
+
+def test_the_plugin_has_the_packages_version():
+    manifest = json.loads((SKILLS.parent / ".claude-plugin" / "plugin.json").read_text("utf-8"))
+    assert manifest["version"] == __version__
 
 
 def test_the_contracts_are_those_of_the_server():
@@ -58,7 +77,7 @@ def test_the_runners_tools_come_first_in_the_contracts():
 
 
 def test_the_grasshopper_skills_sample_values_are_read():
-    text = (SKILLS / "runback-grasshopper" / "SKILL.md").read_text(encoding="utf-8")
+    text = teaching("runback-grasshopper")
     samples = [decode(json.loads(sample), RHINO3DM) for sample in re.findall(r'`(\{"\$type".*?)`', text)]
     assert [type(sample).__name__ for sample in samples] == ["Point3d", "Polyline", "Tree"]
 

@@ -14,11 +14,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 
-def anthropic_events(call, number):
+def anthropic_events(call, number, request):
     block = {"type": "text", "text": ""}
     delta = {"type": "text_delta", "text": "Done."}
     if call:
-        block = {"type": "tool_use", "id": f"toolu_{number}", "name": f"mcp__runback__{call[0]}", "input": {}}
+        name = next(tool["name"] for tool in request["tools"] if tool["name"].rpartition("__")[2] == call[0])
+        block = {"type": "tool_use", "id": f"toolu_{number}", "name": name, "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(call[1])}
     usage = {"input_tokens": 1, "output_tokens": 1}
     message = {"id": f"msg_{number}", "type": "message", "role": "assistant", "model": "scripted", "content": []}
@@ -32,7 +33,7 @@ def anthropic_events(call, number):
     ]
 
 
-def openai_events(call, number):
+def openai_events(call, number, _request):
     item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Done."}]}
     if call:
         names = {"namespace": "mcp__runback", "name": call[0]}
@@ -54,7 +55,7 @@ def main(calls_file, requests_file, *command):
             if request.get("tools") and "count_tokens" not in self.path:  # The others ask for a title or the like.
                 call = calls[len(requests)] if len(requests) < len(calls) else None
                 requests.append(request)
-            events = (openai_events if "responses" in self.path else anthropic_events)(call, len(requests))
+            events = (openai_events if "responses" in self.path else anthropic_events)(call, len(requests), request)
             self.send_response(200)
             self.send_header("Content-Type", "text/event-stream")
             self.end_headers()

@@ -1,4 +1,4 @@
-"""The real Claude Code and Codex after `runback install`, cut off from the network, with a scripted model."""
+"""The real Claude Code and Codex with Runback installed, cut off from the network, with a scripted model."""
 
 import json
 import os
@@ -59,12 +59,12 @@ def tool_results(request):
     return [json.dumps(block["content"]) for block in blocks if block["type"] == "tool_result"]
 
 
-@pytest.mark.parametrize("client", COMMANDS)
-def test_the_model_gets_every_tool_and_skill_and_each_hosts_verdict_and_picture(client, calls, tmp_path):
-    if not (BIN / client).exists() or os.geteuid() != 0:
+@pytest.fixture
+def environment(tmp_path):
+    if not (BIN / "claude").exists() or os.geteuid() != 0:
         pytest.skip("needs root, and the clients that scripts/test.py --slow installs")
     (home := tmp_path / "home").mkdir()
-    environment = {
+    return {
         **{name: os.environ[name] for name in ("PATH", "RUNBACK_HOME")},
         "HOME": str(home),
         "ANTHROPIC_BASE_URL": "http://127.0.0.1:PORT",
@@ -72,14 +72,46 @@ def test_the_model_gets_every_tool_and_skill_and_each_hosts_verdict_and_picture(
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         "MCP_CONNECT_TIMEOUT_MS": "120000",  # Other tests keep the machine busy.
     }
-    runback("install", client, env=environment, check=True)
-    (tmp_path / "calls.json").write_text(json.dumps(calls))
-    model = [sys.executable, Path(__file__).with_name("scripted_model.py"), "calls.json", "requests.json"]
-    command = ["unshare", "--net", *model, BIN / client, *COMMANDS[client]]
-    done = subprocess.run(command, cwd=tmp_path, env=environment, input="", capture_output=True, text=True)
+
+
+def offline(command, folder, environment):
+    command = ["unshare", "--net", *command]
+    done = subprocess.run(command, cwd=folder, env=environment, input="", capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
 
-    first, *_, last = json.loads((tmp_path / "requests.json").read_text())
+
+def first_and_last_request(command, calls, folder, environment):
+    (folder / "calls.json").write_text(json.dumps(calls))
+    model = [sys.executable, Path(__file__).with_name("scripted_model.py"), "calls.json", "requests.json"]
+    offline([*model, *command], folder, environment)
+    first, *_, last = json.loads((folder / "requests.json").read_text())
+    return first, last
+
+
+@pytest.mark.parametrize("is_on_path", [True, False])
+def test_the_plugin_gives_claude_code_every_tool_and_skill(is_on_path, environment, tmp_path):
+    claude, scripts = BIN / "claude", Path(sys.executable).parent
+    others = [folder for folder in environment["PATH"].split(":") if not Path(folder, "runback").exists()]
+    environment["PATH"] = ":".join([str(scripts), *others] if is_on_path else others)
+    told = [] if is_on_path else ["--config", f"command={scripts / 'runback'}"]
+    offline([claude, "plugin", "install", "runback", "--marketplace", ROOT, *told], tmp_path, environment)
+
+    calls = [("Skill", {"skill": "runback:runback-python"}), ("run_python", {"code": "print(6 * 7)"})]
+    command = [claude, "-p", "Go.", "--allowedTools", "Skill,mcp__plugin_runback_runback"]
+    first, last = first_and_last_request(command, calls, tmp_path, environment)
+
+    ours = [tool for tool in first["tools"] if tool["name"].startswith("mcp__plugin_runback")]
+    assert len(ours) == len(anyio.run(build_server().list_tools))
+    assert not any(tool.get("defer_loading") for tool in ours)  # Then a name may have only 64 characters.
+    assert all(f"runback:{skill.name}" in json.dumps(first) for skill in SKILLS.iterdir())
+    assert "# Python with Runback" in json.dumps(last)
+    assert "42" in tool_results(last)[-1]
+
+
+@pytest.mark.parametrize("client", COMMANDS)
+def test_the_model_gets_every_tool_and_skill_and_each_hosts_verdict_and_picture(client, environment, calls, tmp_path):
+    runback("install", client, env=environment, check=True)
+    first, last = first_and_last_request([BIN / client, *COMMANDS[client]], calls, tmp_path, environment)
     for tool in anyio.run(build_server().list_tools):
         assert f'{tool.name}"' in json.dumps(first["tools"])
     for skill in SKILLS.iterdir():
