@@ -88,13 +88,33 @@ def install_grid_engine() -> None:
         install_debian_packages("gridengine-master", "gridengine-exec")
 
 
+def install_site() -> None:
+    if can_use_apt():
+        install_debian_packages(
+            "slurmdbd", "mariadb-server-core", "mariadb-client-core", "lmod", "libpam-oath", "oathtool"
+        )
+
+
+def install_browser() -> None:
+    if can_use_apt():
+        install_debian_packages("chromium")
+
+
 def install_actionlint() -> None:
     if shutil.which("micromamba") and not (TOOLS / "actionlint" / "bin" / "actionlint").exists():
         conda_install("actionlint", "actionlint=1.7")
 
 
 # To add a slow suite, mark its tests `slow` and name its installer here.
-SLOW_INSTALLERS = (install_dotnet, install_grid_engine, install_agent_clients, install_wine, install_actionlint)
+SLOW_INSTALLERS = (
+    install_dotnet,
+    install_grid_engine,
+    install_site,
+    install_browser,
+    install_agent_clients,
+    install_wine,
+    install_actionlint,
+)
 
 
 def main() -> int:

@@ -9,7 +9,7 @@ from hypothesis import settings
 from tests.support import ROOT
 from tests.windows.no_links import NO_PRIVILEGE
 
-pytest_plugins = ["tests.cluster.fixtures"]
+pytest_plugins = ["tests.cluster.fixtures", "tests.site.fixtures"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -19,13 +19,30 @@ PROGRAMS = ("munged", "slurmctld", "slurmd", "sbatch", "sshd", "ssh")
 OTHER_BASH = os.environ.get("TEST_CLUSTER_BASH")
 """The path of a bash, such as 4.2, for the cluster's logins to use."""
 _PATH = f"{os.environ.get('PATH', '')}:/usr/sbin"
+SLURM_SETTINGS = {
+    "SlurmUser": "root",
+    "ProctrackType": "proctrack/linuxproc",
+    "MailProg": "/bin/true",
+    "SelectType": "select/cons_tres",
+    "SelectTypeParameters": "CR_CPU",
+    "SlurmdParameters": "config_overrides",
+    "SchedulerParameters": "batch_sched_delay=0,sched_min_interval=0,sched_interval=1",
+    "ReturnToService": 2,
+    "KillWait": 2,
+}
+
+
+def why_not_runnable(*programs):
+    if sys.platform != "linux" or os.geteuid() != 0:
+        return "the test cluster needs Linux and root"
+    if absent := [name for name in programs if not shutil.which(name, path=_PATH)]:
+        return f"the test cluster needs {', '.join(absent)}, which scripts/test.py installs"
+    return None
 
 
 def why_unavailable():
-    if sys.platform != "linux" or os.geteuid() != 0:
-        return "the test cluster needs Linux and root"
-    if absent := [name for name in PROGRAMS if not shutil.which(name, path=_PATH)]:
-        return f"the test cluster needs {', '.join(absent)}, which scripts/test.py installs"
+    if reason := why_not_runnable(*PROGRAMS):
+        return reason
     if not socket.gethostbyname(socket.gethostname()).startswith("127."):
         return "Slurm listens where the host name resolves to, and here that is not loopback"
     return None
@@ -51,25 +68,17 @@ class RealCluster:
         host = socket.gethostname().partition(".")[0]
         address = socket.gethostbyname(socket.gethostname())
         settings = {
+            **SLURM_SETTINGS,
             "ClusterName": "test",
             "SlurmctldHost": f"{host}({address})",
             "SlurmctldPort": self._slurm_ports[0],
             "SlurmdPort": self._slurm_ports[1],
             "CommunicationParameters": "NoCtldInAddrAny,NoInAddrAny",
-            "SlurmUser": "root",
             "AuthInfo": f"socket={self.folder}/munge.socket",
             "StateSaveLocation": self.folder / "state",
             "SlurmdSpoolDir": self.folder / "spool",
             "SlurmctldPidFile": self.folder / "slurmctld.pid",
             "SlurmdPidFile": self.folder / "slurmd.pid",
-            "ProctrackType": "proctrack/linuxproc",
-            "MailProg": "/bin/true",
-            "SelectType": "select/cons_tres",
-            "SelectTypeParameters": "CR_CPU",
-            "SlurmdParameters": "config_overrides",
-            "SchedulerParameters": "batch_sched_delay=0,sched_min_interval=0,sched_interval=1",
-            "ReturnToService": 2,
-            "KillWait": 2,
             "MinJobAge": min_job_age,
             "NodeName": f"node01 NodeHostname={host} NodeAddr={address} CPUs={cpus} RealMemory=16000",
         }
@@ -85,11 +94,8 @@ class RealCluster:
         self.configure_slurm()
         self.start_controller()
         self._start("slurmd", "-D", "-N", "node01")
-        for key in (self.folder / "host_key", self.key):
-            subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
-        (self.folder / "known_hosts").write_text(
-            f"[127.0.0.1]:{self.port} {(self.folder / 'host_key.pub').read_text()}"
-        )
+        new_key(self.key)
+        (self.folder / "known_hosts").write_text(f"[127.0.0.1]:{self.port} {new_key(self.folder / 'host_key')}")
         self.ssh_config.write_text(
             f"Host hpc\n  HostName 127.0.0.1\n  Port {self.port}\n  User root\n  IdentityFile {self.key}\n"
             f"Host *\n  IdentitiesOnly yes\n  IdentityAgent none\n  UserKnownHostsFile {self.folder}/known_hosts\n"
@@ -198,16 +204,28 @@ class BorrowedCluster:
 
 
 @contextmanager
-def running_cluster():
-    # Not under pytest's folder, whose path can be too long for a socket.
-    with tempfile.TemporaryDirectory(prefix="cluster-", ignore_cleanup_errors=True) as folder:
+def short_folder(prefix):
+    """Not under pytest's folder, whose path can be too long for a socket."""
+    with tempfile.TemporaryDirectory(prefix=prefix, ignore_cleanup_errors=True) as folder:
         os.chmod(folder, 0o755)
-        cluster = RealCluster(Path(folder))
+        yield Path(folder)
+
+
+@contextmanager
+def running_cluster():
+    with short_folder("cluster-") as folder:
+        cluster = RealCluster(folder)
         try:
             cluster.start()
             yield cluster
         finally:
             cluster.shut_down()
+
+
+def new_key(path):
+    """Make an SSH key, and return its public half."""
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", path], check=True)
+    return path.with_suffix(".pub").read_text()
 
 
 def _free_ports(count):

@@ -1,0 +1,13 @@
+whatis("OpenFOAM v2412, with MPICH")
+local root = "/opt/openfoam"
+setenv("WM_PROJECT", "OpenFOAM")
+setenv("WM_PROJECT_DIR", root)
+setenv("WM_PROJECT_VERSION", "v2412")
+setenv("WM_MPLIB", "MPICH")
+setenv("FOAM_API", "2412")
+setenv("FOAM_MPI", "sys-mpich")
+setenv("FOAM_APPBIN", pathJoin(root, "bin"))
+setenv("FOAM_LIBBIN", pathJoin(root, "lib"))
+setenv("FOAM_ETC", pathJoin(root, "etc"))
+setenv("UCX_TLS", "self,tcp")
+prepend_path("PATH", pathJoin(root, "bin"))
