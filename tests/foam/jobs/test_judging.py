@@ -13,12 +13,23 @@ pytestmark = pytest.mark.usefixtures("local_cluster")
     [
         (f"mkdir out; {SERIAL}; setFields &> out/a.txt; true", {}, "failed", "setFields failed"),
         ("mkdir out; blockMesh; setFields > out/2 2>&1; icoFoam", {}, "failed", "setFields failed"),
-        ("blockMesh; setFields &> /dev/null; icoFoam", {}, "finished", "no log shows how setFields ended"),
+        ("blockMesh; setFields &> /dev/null; icoFoam", {}, "failed", "setFields failed"),
+        ("{ blockMesh; setFields; } > /dev/null 2>&1; icoFoam", {}, "failed", "setFields failed"),
+        ("blockMesh &> /dev/null; if setFields &> /dev/null; then :; fi; icoFoam", {}, "finished", "no step failed"),
         (f"{SERIAL}; gzip log.icoFoam", {"stopAt": "writeNow"}, "finished", "stopped by stopAt writeNow"),
         (SERIAL, {"writeInterval": 1}, "finished", "holds no field"),
         ("blockMesh; [ -f never ] || exit 0; icoFoam", {}, "failed", "no log shows that its icoFoam ran"),
     ],
-    ids=["any name", "a number", "no log", "packed and stopped", "no field", "no solver"],
+    ids=[
+        "any name",
+        "a number",
+        "silenced",
+        "a silenced block",
+        "only asked",
+        "packed and stopped",
+        "no field",
+        "no solver",
+    ],
 )
 def test_the_monitor_and_the_folder_agree(tmp_path, script, controls, status, says):
     job = submit(cavity(tmp_path / "case", script, **controls))

@@ -8,9 +8,9 @@ from runback.foam.diagnosis.job_logs import JobLogs
 from runback.foam.diagnosis.requests import CONTROL_DICT
 from runback.foam.diagnosis.symptoms import Symptom, plain_symptom
 from runback.foam.diagnosis.written import has_results, ran_elsewhere
-from runback.foam.facts.programs import is_solver, utility_prints_end
+from runback.foam.facts.programs import is_solver
 from runback.foam.script import Step
-from runback.foam.script.effects import asks_for_help
+from runback.foam.script.effects import is_hidden_utility
 from runback.report import Location
 
 
@@ -76,10 +76,8 @@ def unseen_steps(logs: JobLogs, evidence: FoamEvidence) -> list[str]:
     seen = {run.app for run in logs.runs}
     searched = {run.log for run in logs.everything if run.end_unseen}  # Their middle held no error.
     unseen: list[str] = []
-    for step in evidence.commands:
-        is_certain = not step.conditional and not step.captured and not asks_for_help(step)
-        is_shown = step.name in seen or any(step.in_case(path) in searched for path in step.writes)
-        if is_certain and step.hides_errors and utility_prints_end(step.name) and not is_shown:
+    for step in filter(is_hidden_utility, evidence.commands):
+        if step.name not in seen and not any(step.in_case(path) in searched for path in step.writes):
             unseen.append(step.name)
     return list(dict.fromkeys(unseen))
 

@@ -11,6 +11,7 @@ from runback.foam.facts.programs import NOT_SOLVING_OPTIONS
 from runback.foam.restart.plan import RestartPlan
 from runback.foam.restart.rewriting import restart_scripts
 from runback.foam.script import OWN_RESTART, CaseScript
+from runback.foam.script.effects import is_hidden_utility
 
 _SHELL_FILES = ("run.sh", "logs.sh", "stages.sh", "times.sh", "guard.sh")
 _ADVICE = f"Add an {OWN_RESTART} to the case that starts the solver again."
@@ -65,6 +66,9 @@ def job_files(
         "time_name": TIME_NAME.pattern,
     }
     files = {name: script_text(name, __name__) for name in _SHELL_FILES}
+    for step in filter(is_hidden_utility, script.commands):
+        if step.writes in ((), ("/dev/null",)):
+            files[f"silenced/{step.name}"] = script_text("silenced.sh", __name__)
     return JobFiles({"plan.sh": assignments(**settings), **files, **copies}, plan.skipped, plan.doubts, obstacle)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from runback.foam.facts.folders import RANK_NAME, TIME_NAME
-from runback.foam.facts.programs import HELP_OPTIONS
+from runback.foam.facts.programs import HELP_OPTIONS, utility_prints_end
 from runback.foam.script.step import Step
 
 
@@ -208,3 +208,9 @@ def is_case_data(path: str) -> bool:
     return any(
         part in ("system", "constant") or TIME_NAME.fullmatch(part) or RANK_NAME.fullmatch(part) for part in folders
     )
+
+
+def is_hidden_utility(step: Step) -> bool:
+    """Whether it surely runs, and sends its errors away from the job's own output."""
+    is_certain = not step.conditional and not step.captured and not asks_for_help(step)
+    return is_certain and step.hides_errors and utility_prints_end(step.name)

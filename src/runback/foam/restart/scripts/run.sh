@@ -199,6 +199,10 @@ restart() {
     : >"$first_state/started_again"
 }
 
+if [ -d "$state/silenced" ]; then
+    chmod -R u+x -- "$state/silenced"
+    PATH=$state/silenced:$PATH
+fi
 [[ $requeued != true && -z $resumes ]] || restart
 [ "$continued" = false ] || make_way
 exec "${interpreter[@]}" "./$script" "${arguments[@]}"
