@@ -4,7 +4,7 @@ import pytest
 
 from runback.cluster.upload import Item
 from runback.errors import RunbackError, Unreachable
-from runback.jobs.manage import list_jobs
+from runback.jobs.listing import list_jobs
 from runback.jobs.records import open_records
 from runback.jobs.submit import quick
 from runback.jobs.submit.quick import QuickWork, forget, quick_run

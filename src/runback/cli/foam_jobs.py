@@ -111,11 +111,19 @@ def cancel(
 
 
 @app.command("jobs")
-def list_(cluster: ClusterName = None, as_json: JsonFlag = False) -> None:
+def list_(
+    case: Annotated[str | None, typer.Option(metavar="DIR", help="Only of this case, or the cases in it.")] = None,
+    label: Annotated[str | None, typer.Option(metavar="GLOB", help='Only with such a label, such as "fine*".')] = None,
+    status: Annotated[str | None, typer.Option(metavar="S", help="Only `submitted`, `finished` or `failed`.")] = None,
+    since: Annotated[str | None, typer.Option(metavar="DATE", help="Such as 2026-03-14, yesterday or 3d.")] = None,
+    skip: Annotated[int, typer.Option(metavar="N", help="Leave out the newest N, to see the next ones.")] = 0,
+    cluster: ClusterName = None,
+    as_json: JsonFlag = False,
+) -> None:
     """List the jobs submitted from this machine, newest first. It does not ask the cluster for news."""
-    from runback.jobs.manage import list_jobs
+    from runback.jobs.listing import list_jobs
 
-    report = list_jobs(cluster)
+    report = list_jobs(cluster, case_path=case, label=label, status=status, since=since, skip=skip)
     if report.jobs and not as_json:
         console().print("\n".join(map(_listed, report.jobs)))
     show(report, as_json=as_json)

@@ -61,14 +61,6 @@ def monitor_batch_report(reports: Sequence[MonitorReport], batch_id: str | None 
     return _fitted(reports, build)
 
 
-def listing_report(entries: list[JobEntry]) -> JobsReport:
-    counts = Counter(str(entry.status) for entry in entries)
-    summary = f"As last seen: {_tally(counts)}." if entries else "No job has been submitted from here."
-    return _within_limit(
-        entries, entries, lambda shown: JobsReport(ok=True, summary=summary, counts=counts, jobs=shown, each=entries)
-    )
-
-
 def overview(reports: Sequence[JobReport]) -> BatchReport:
     counts = Counter(str(report.status) for report in reports)
     kinds = sorted(_by_failure(reports).values(), key=lambda same: -len(same))
@@ -82,7 +74,7 @@ def overview(reports: Sequence[JobReport]) -> BatchReport:
     category = kinds[0][0].error_category if kinds and None not in verdicts else None
     return BatchReport(
         ok=None if None in verdicts or not reports else all(verdicts),
-        summary=f"{_tally(counts)}." if reports else "There is no unfinished job.",
+        summary=f"{tally(counts)}." if reports else "There is no unfinished job.",
         error_category="host_unreachable" if unreachable else category,
         next_steps=next((report.next_steps for report in reports if report.next_steps), []),
         warnings=[f"{_names(same)}: {text}" for text, same in list(warnings.items())[:_MOST_WARNINGS]],
@@ -177,5 +169,5 @@ def _names(reports: Sequence[JobReport]) -> str:
     return name + (f" and {len(reports) - 1} more" if len(reports) > 1 else "")
 
 
-def _tally(counts: Counter[str]) -> str:
+def tally(counts: Counter[str]) -> str:
     return ", ".join(f"{count} {status}" for status, count in counts.most_common())

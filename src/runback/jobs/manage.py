@@ -1,53 +1,14 @@
-"""List jobs, and cancel them."""
+"""Cancel jobs."""
 
 from collections.abc import Sequence
-from datetime import datetime
 
 from runback.cluster.shell import ask, call
 from runback.errors import RunbackError, WrongCall
-from runback.jobs.batches import listing_report
-from runback.jobs.copies import copies_of
-from runback.jobs.download.request import holds_everything
 from runback.jobs.lookup import Named, Target
 from runback.jobs.monitor import monitor, no_queue
-from runback.jobs.records import Record, Stage, open_records
-from runback.jobs.reports import JobEntry, JobsReport, MonitorReport, Status
+from runback.jobs.records import Record, Stage
+from runback.jobs.reports import MonitorReport
 from runback.settings import Cluster, up_to_date
-
-_STATUS_OF_STAGE: dict[Stage, Status] = {Stage.SENDING: "unknown", Stage.SUBMITTED: "submitted"}
-
-
-def list_jobs(cluster: str | None = None) -> JobsReport:
-    """Newest first, from the records alone."""
-    try:
-        with open_records() as records:
-            jobs = [job for job in reversed(records.all()) if cluster in (None, job.cluster.name)]
-    except (RunbackError, OSError) as error:
-        return JobsReport.of_error(error)
-    damaged = [f"The record of the job in {lost.folder} is damaged. Ask for its status." for lost in records.damaged]
-    tokens: dict[str, list[str]] = {}
-    for job in jobs:
-        tokens.setdefault(job.folder, []).append(job.token)
-    return listing_report([_entry(job, tokens[job.folder]) for job in jobs]).warned(damaged)
-
-
-def _entry(job: Record, tokens_in_folder: Sequence[str]) -> JobEntry:
-    copies = copies_of(job) if job.has_ended else []
-    is_whole = any(holds_everything(copy, tokens_in_folder) for copy in copies)
-    return JobEntry(
-        case_path=job.source,
-        remote_case_dir=job.folder,
-        job_id=job.job_id,
-        status=job.verdict["status"] if job.verdict else _STATUS_OF_STAGE.get(job.stage, "error"),
-        submitted_at=datetime.fromtimestamp(job.created).astimezone().isoformat(timespec="seconds"),
-        label=job.label,
-        set_entries=job.details.get("set_entries") or None,
-        result_bytes=job.verdict["result_bytes"] if job.verdict and not job.removed else None,
-        downloaded=is_whole if job.has_ended else None,
-        partly_downloaded=True if copies and not is_whole else None,
-        removed=job.removed or None,
-        retryable=job.stage is Stage.OVER_LIMIT or None,
-    )
 
 
 def cancel(targets: Sequence[Target]) -> list[MonitorReport]:

@@ -223,11 +223,21 @@ def configure_cluster(options: ClusterChanges, cluster: str | None = None) -> "C
     return configure(cluster, asdict(options), OPENFOAM_PROBE)
 
 
-def list_openfoam_jobs(cluster: str | None = None) -> "JobsReport":
-    """List the jobs submitted from this machine, newest first, as last seen. No cluster is asked."""
-    from runback.jobs.manage import list_jobs
+def list_openfoam_jobs(
+    cluster: str | None = None,
+    case_path: str | None = None,
+    label: str | None = None,
+    status: str | None = None,
+    since: str | None = None,
+    skip: int = 0,
+) -> "JobsReport":
+    """List the jobs submitted from this machine, newest first, as last seen. No cluster is asked.
 
-    return list_jobs(cluster)
+    `label` is a glob. `status`: submitted, finished or failed. `since`: a date, or an age such as 3d.
+    """
+    from runback.jobs.listing import list_jobs
+
+    return list_jobs(cluster, case_path=case_path, label=label, status=status, since=since, skip=skip)
 
 
 def cancel_openfoam_job(
