@@ -1,13 +1,16 @@
 """The report that every host returns, and how it is kept short enough for a model to read whole."""
 
+import copy
 import json
 import os
 import time
+from collections.abc import Mapping
 from enum import IntEnum
 from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, field_validator, model_validator
 
+from runback.brevity import drop_usual, tightened
 from runback.errors import RunbackError, as_runback_error
 from runback.folders import cache_dir
 from runback.guest.jsonsafe import json_safe
@@ -95,6 +98,21 @@ class Report(BaseModel):
             data["full_report"] = data["full_report"] or store_full_report(data)
             shorten(data, self.NEVER_CUT)
         return data
+
+    def for_model(self, whole: dict[str, Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """What a model reads of `whole`, which is `for_caller`'s answer. It knows the paths that it has just given."""
+        data = copy.deepcopy(whole)
+        self.abridge(data)
+        data["error_lines"] = self.error_lines()
+        drop_usual(data, **{name: value for name, value in arguments.items() if name.endswith("_path")})
+        return tightened(data)
+
+    def abridge(self, data: dict[str, Any]) -> None:
+        """A subclass takes out what only programs need, and what its other fields tell. `data` may have been cut."""
+
+    def error_lines(self) -> str:
+        """The user's own lines around `error_location`, where no other field shows them."""
+        return ""
 
 
 def store_full_report(data: dict[str, Any]) -> str:

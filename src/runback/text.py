@@ -43,6 +43,16 @@ def read_text(path: Path, *, limit: int = 20 * MB, strict: bool = False) -> str:
         raise UnreadableText(f"{path} is not UTF-8 text.", "Save it again as UTF-8.") from None
 
 
+def lines_around(path: Path, line: int, reach: int = 3) -> str:
+    """A file's lines within `reach` of this one, numbered. Nothing if it can't be read."""
+    try:
+        lines = read_text(path, limit=MB).split("\n") if path.is_file() else []
+    except (OSError, UnreadableText):
+        return ""
+    near = [(number, " ".join(text.split())) for number, text in enumerate(lines, 1) if abs(number - line) <= reach]
+    return "\n".join(f"{number}: {text:.200}" for number, text in near if text)
+
+
 def read_toml(path: Path, *, limit: int = MB) -> dict[str, Any]:
     return parse_toml(read_text(path, limit=limit, strict=True), path)
 

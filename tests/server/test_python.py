@@ -29,7 +29,7 @@ async def test_a_run_gives_typed_output_and_progress(tmp_path):
 
     assert set(tools) == {"run_python", "read_python_result", "stop_python_run", "list_python_dependencies"}
     assert tools["list_python_dependencies"].annotations.read_only_hint
-    assert result.structured_content == json.loads(result.content[0].text)
+    assert json.loads(result.content[0].text).items() < result.structured_content.items()
     assert result.structured_content["stdout_tail"].strip() == "''"
     assert "Installing six" in messages
     assert failed.is_error is False

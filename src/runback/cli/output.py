@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 from runback import calls
+from runback.brevity import not_said
 from runback.wording import Face, worded
 
 if TYPE_CHECKING:
@@ -33,7 +34,6 @@ def for_people(text: str) -> str:
 
 
 def show(report: "Report", *, as_json: bool, stderr: bool = False) -> None:
-
     if as_json:
         print(json.dumps(report.for_caller(), allow_nan=False), flush=True)
         return
@@ -42,9 +42,13 @@ def show(report: "Report", *, as_json: bool, stderr: bool = False) -> None:
     lines = [f"{typer.style(word, fg=colour, bold=True)} {report.summary}"]
     if place := report.error_location:
         lines.append(f"  at {place.file}" + (f":{place.line}" if place.line else ""))
+    lines += [f"    {line}" for line in report.error_lines().splitlines()]
     if (sure := getattr(report, "cause_is_sure", None)) is not None:
         lines.append(f"  cause: {'sure' if sure else 'not sure'}")
-    lines += [f"  {typer.style('warning:', fg='yellow')} {warning}" for warning in report.warnings]
+    if case := getattr(report, "case_summary", None):
+        lines.append(f"  {case}")
+    warnings = not_said(report.warnings, [report.summary])
+    lines += [f"  {typer.style('warning:', fg='yellow')} {warning}" for warning in warnings]
     lines += [f"  {typer.style('next:', fg='cyan')} {step}" for step in report.next_steps]
     if fields := _fields_named(report):
         lines.append(f"  Add --json to see {', '.join(fields)}.")

@@ -1,10 +1,11 @@
 """What the OpenFOAM tools add to the reports on any job."""
 
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
+from runback.brevity import drop
 from runback.foam.diagnosis.outcome import Diagnosis, EndedBy, Progress
 from runback.foam.numbers.quantities import Quantity
-from runback.foam.physics.model import Physics
+from runback.foam.physics.model import Physics, abridge_physics
 from runback.jobs import reports
 
 
@@ -15,6 +16,8 @@ class CaseMonitorReport(reports.MonitorReport):
     ended_by: EndedBy | None = None
     physics: Physics | None = None
     quantities: list[Quantity] = []
+    case_summary: str | None = None
+    """What the case is, so that a run which has ended well on wrong numbers shows."""
 
     @classmethod
     def of(cls, diagnosis: Diagnosis) -> Self:
@@ -43,3 +46,13 @@ class CaseMonitorReport(reports.MonitorReport):
     def how_far(self) -> str:
         time = self.progress.time if self.progress else None
         return "" if time is None else f"It had reached time {time:g}."
+
+    def abridge(self, data: dict[str, Any]) -> None:
+        super().abridge(data)
+        if self.ok is None:  # The summary says how far it is.
+            drop(data.get("progress"), "step", "time", "end_time", "percent", "remaining_s")
+        elif self.ok or self.error_category == "unphysical":
+            drop(data, "progress", "ended_by")
+            abridge_physics(data.get("physics"), is_healthy=bool(self.ok and not self.warnings))
+        elif not (self.physics and self.physics.ranges):
+            drop(data, "physics")

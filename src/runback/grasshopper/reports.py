@@ -1,11 +1,13 @@
 """The reports of the Grasshopper tools."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ValidationError
 
+from runback.brevity import drop, drop_lines, drop_usual, not_said, without_folder
 from runback.errors import RunbackError
 from runback.grasshopper.wire import Busy
 from runback.guest.grasshopper.refusal import Refusal
@@ -22,6 +24,8 @@ _NO_VERDICT = {
     "solver_locked": ExitStatus.UNREACHABLE,
     "no_document": ExitStatus.UNREACHABLE,
 }
+_FOR_PROGRAMS = ("version", "captured_at_utc", "finished_at_utc", "last_error_path", "python_payload_path")
+_ABOUT_THE_HOST = ("started_at_utc", "heartbeat_at_utc", "component", "gh_environment", "rhino_environment")
 
 
 @contextmanager
@@ -99,6 +103,43 @@ class RecomputeReport(_GrasshopperReport):
         if self.error_category == "input_error" and self.traceback_tail:
             return ExitStatus.CODE_FAILED  # The module turned its inputs down; the call was right.
         return super().exit_status()
+
+    def abridge(self, data: dict[str, Any]) -> None:
+        drop(data, *_FOR_PROGRAMS, "inputs_path")
+        drop_usual(data, python_payload_fresh=True)
+        if self.python_payload_fresh:  # The code has run, so the host is not in question.
+            drop(data, *_ABOUT_THE_HOST)
+        data["runtime_messages"] = [
+            each for each in data["runtime_messages"] if not_said([each.get("text", "")], [self.summary])
+        ]
+        for parameter in (*data["inputs_debug"], *data["outputs_debug"]):
+            _abridge_parameter(parameter)
+        drop(data, "outputs_debug.source_count")
+        drop_lines(data, "traceback_tail", r"Traceback \(most recent")
+        if self.last_error_path:
+            root = os.path.dirname(os.path.dirname(self.last_error_path))
+            data["traceback_tail"] = without_folder(data["traceback_tail"], os.path.join(root, ""))
+
+
+def _abridge_parameter(parameter: dict[str, Any]) -> None:
+    drop_usual(parameter, name=parameter.get("nickname"), access="item", source_count=1, null_count=0)
+    drop_usual(parameter.get("totals") or {}, invalid_count=0, non_finite_count=0)
+    branches = parameter.get("paths_preview") or []
+    for branch in branches:
+        if not branch.get("omitted_count"):
+            drop(branch, "count", "omitted_count")
+        branch["items"] = [_abridged_item(item) for item in branch.get("items", [])]
+    if parameter.get("path_count") == 1 and branches and branches[0]["items"]:
+        drop(parameter, "path_count", "volatile_data_count")
+
+
+def _abridged_item(item: dict[str, Any]) -> Any:
+    """A number or a null stands for itself."""
+    if item.get("type") in (None, "int", "float", "bool"):
+        return item.get("repr")
+    drop_usual(item, repr=item["type"])
+    drop_usual(item.get("geometry") or {}, type=item["type"], is_valid=True)
+    return item
 
 
 def refused_round(error: RunbackError) -> RoundReport:

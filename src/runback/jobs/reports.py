@@ -1,19 +1,27 @@
 """What the tools for jobs answer. A "case" is the folder on this machine that a job is made from."""
 
+import os
+import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, SerializerFunctionWrapHandler, field_validator, model_serializer
 
+from runback.brevity import drop, drop_lines, drop_usual
 from runback.errors import Failed, RunbackError
 from runback.jobs.cost import Cost
-from runback.report import ExitStatus, Report
+from runback.report import ExitStatus, Location, Report
+from runback.text import lines_around
 
 if TYPE_CHECKING:
     from runback.jobs.records import Record
 
 MAX_ERROR_LOG = 2_000
 MAX_LISTED_JOBS = 50
+_LINES_OF_A_RUNNING_LOG = 4
+_DICTIONARIES = r"(system|constant|\d[^/]*)/"
+_IN_A_PROGRAMS_SOURCE = r"\s+(From \S|in file \S+ at line \d)"
 
 Status = Literal[
     "needs_input",
@@ -81,7 +89,7 @@ class StatusReport(Report):
         return cls.model_validate(other.model_dump())
 
     def warned(self, warnings: Sequence[str]) -> Self:
-        return self.model_copy(update={"warnings": [*self.warnings, *warnings]}) if warnings else self
+        return self.model_copy(update={"warnings": list(dict.fromkeys([*self.warnings, *warnings]))})
 
     def exit_status(self) -> ExitStatus:
         if self.error_category != "host_unreachable" and self.status in ("needs_input", "error"):
@@ -91,6 +99,12 @@ class StatusReport(Report):
     def for_caller(self) -> dict[str, Any]:
         data = super().for_caller()
         return {name: value for name, value in data.items() if value is not None or name not in self.ONLY_IF_SET}
+
+    def abridge(self, data: dict[str, Any]) -> None:
+        super().abridge(data)
+        drop(data, "error_summary")  # It is the summary, the place and the next steps once more.
+        if self.cause_is_sure:
+            drop_lines(data, "error_log", _IN_A_PROGRAMS_SOURCE)
 
 
 class JobReport(StatusReport):
@@ -113,6 +127,13 @@ class JobReport(StatusReport):
     ) -> Self:
         return self.model_copy(update={"case_path": case_path, "remote_case_dir": remote_case_dir, "job_id": job_id})
 
+    def abridge(self, data: dict[str, Any]) -> None:
+        super().abridge(data)
+        drop(data, "trial.summary")
+
+    def error_lines(self) -> str:
+        return lines_in_case(self.case_path, self.error_location)
+
 
 class SubmitReport(JobReport):
     tasks: int | None = None
@@ -124,6 +145,11 @@ class SubmitReport(JobReport):
     """The site took no more jobs. The case is uploaded, and the same call again submits it."""
     trial_token: str | None = Field(default=None, exclude=True)
     """Of the quick run that is kept until this report has reached its reader."""
+
+    def abridge(self, data: dict[str, Any]) -> None:
+        super().abridge(data)
+        drop(data, "tasks", "time_limit", "batch_id")
+        drop_usual(data, is_repeat=False, retryable=False)
 
 
 class MonitorReport(JobReport):
@@ -146,6 +172,11 @@ class MonitorReport(JobReport):
     def how_far(self) -> str:
         """A sentence for the verdict on a job that was stopped."""
         return ""
+
+    def abridge(self, data: dict[str, Any]) -> None:
+        super().abridge(data)
+        drop_usual(data, attempts=1, queue_state="COMPLETED")
+        abridge_log(self, data)
 
 
 class Transferred(BaseModel):
@@ -176,6 +207,10 @@ class DownloadReport(JobReport):
     stdout_tail: str = ""
     images: list[str] = []
     """Both are the validation's."""
+
+    def abridge(self, data: dict[str, Any]) -> None:
+        super().abridge(data)
+        drop(data, "case_path", "local_case_dir", "physics")  # The monitor has told the physics.
 
 
 class JobEntry(BaseModel):
@@ -247,3 +282,21 @@ class GroupedReport(BatchReport):
 class ClusterReport(StatusReport):
     cluster: dict[str, Any] | None = None
     """The settings in force."""
+
+
+def abridge_log(report: StatusReport, data: dict[str, Any]) -> None:
+    """The end of a log is for watching a run, and for finding a cause that is not known."""
+    if report.ok is None:
+        data["log_tail"] = "\n".join((data.get("log_tail") or "").splitlines()[-_LINES_OF_A_RUNNING_LOG:])
+    elif report.ok or report.cause_is_sure or report.error_category in ("unphysical", "validation_error"):
+        drop(data, "log_tail")
+
+
+def lines_in_case(case: str | None, place: Location | None) -> str:
+    """What comes from a cluster may name any file here, and a script may hold a key. So only dictionaries count."""
+    if not (case and place and place.line and os.path.isfile(os.path.join(case, "system", "controlDict"))):
+        return ""
+    folder = Path(case).resolve()
+    file = (folder / place.file).resolve()
+    is_dictionary = folder in file.parents and re.match(_DICTIONARIES, file.relative_to(folder).as_posix())
+    return lines_around(file, place.line) if is_dictionary else ""

@@ -10,7 +10,7 @@ from runback.python.installer import install
 from runback.python.interpreter import Interpreter, inspect, python_in
 from runback.python.needs import beyond
 from runback.python.plan import RunPlan
-from runback.python.requirements import in_words, stamped
+from runback.python.requirements import in_words, name_of, stamped
 from runback.python.script import Script
 from runback.python.sources import from_installed
 from runback.python.uv import user_settings, uv_output
@@ -54,7 +54,7 @@ def _cached(plan: RunPlan, script: Script, interpreter: Interpreter, beneath: In
     def build(folder: Path) -> None:
         _create(folder, interpreter)
         if plan.to_install:
-            calls.progress(f"Installing {in_words(plan.to_install)}")
+            calls.progress(f"Installing {in_words(dict.fromkeys(name_of(each) or each for each in plan.to_install))}")
             install(plan.to_install, sources, constraints, [f"--python={python_in(folder)}"], settings_folder)
         if beneath:
             layer = f"import site; site.addsitedir({str(beneath.packages)!a})"

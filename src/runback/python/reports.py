@@ -1,13 +1,20 @@
 """The Python host's reports."""
 
+import os
+import re
 from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, Field
 
+from runback.brevity import drop, drop_lines, drop_usual, without_folder
 from runback.errors import RunbackError, WrongCall
 from runback.report import ExitStatus, Report
 
 EnvironmentKind = Literal["project", "isolated", "existing"]
+_LONG_MS, _LARGE_MB = 10_000, 500
+"""Below these, what a run has cost is no news."""
+_NAME_SOURCE_FILES = ("traceback_tail", "stderr_tail", "warnings", "stacks", "hot_lines", "error_values")
+_STOPPED_BY_RUNBACK = r"Traceback \(most recent call last\):\n(?: .*\n)+KeyboardInterrupt\n?\Z"
 
 
 class DependencyReport(Report):
@@ -39,6 +46,7 @@ class _SourceLine(BaseModel, defer_build=True):
     file: str
     line: int
     cell: int | None = None
+    code: str | None = None
 
 
 class Frame(_SourceLine):
@@ -79,6 +87,21 @@ class RunFacts(DependencyReport):
     error_values: list[dict[str, Any]] = []
     failed_tests: list[str] = []
     package_versions: dict[str, str] = {}
+
+    def abridge(self, data: dict[str, Any]) -> None:
+        super().abridge(data)
+        drop_usual(data, exit_code=0)
+        drop_lines(data, "traceback_tail", r"Traceback \(most recent")
+        if self.stacks:  # They tell the same as the traceback that stopping the script has caused.
+            data["stderr_tail"] = re.sub(_STOPPED_BY_RUNBACK, "", data["stderr_tail"])
+        elif not self.hot_lines and (self.elapsed_ms or 0) < _LONG_MS and (self.peak_memory_mb or 0) < _LARGE_MB:
+            drop(data, "cpu_s", "peak_memory_mb")
+        data["error_values"] = [frame for frame in data["error_values"] if frame.get("variables")]
+        written = {each.get("path") for each in data["files_written"]}
+        data["images"] = [image for image in data["images"] if image not in written]
+        if self.script_path:
+            folder = os.path.join(os.path.dirname(self.script_path), "")
+            data |= without_folder({name: data[name] for name in _NAME_SOURCE_FILES}, folder)
 
 
 class RunReport(RunFacts):

@@ -81,6 +81,7 @@ def _add_whereabouts(report: RunReport, evidence: RunEvidence) -> None:
     report.peak_memory_mb = _largest(finished.peak_memory_mb, outputs.get("peak_memory_mb"), digits=1)
     was_stopped = finished.timed_out or finished.cancelled or outputs.get("terminated")
     whereabouts.add_whereabouts(report, outputs.get("stacks", []) if was_stopped else [], outputs.get("hot_lines", []))
+    whereabouts.add_code(report)
     report.error_location = whereabouts.standing_at(report.stacks) or report.error_location
     report.summary += whereabouts.in_words(report.stacks, "was")
 

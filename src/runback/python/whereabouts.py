@@ -7,6 +7,7 @@ from typing import Any
 from runback.python.notebook import in_cell
 from runback.python.reports import Frame, HotLine, RunFacts, Stack
 from runback.report import Location
+from runback.text import lines_around
 
 _WAITS_FOR_OTHERS = re.compile(r"(threading|queue)\.join|(_base|thread|runners|base_events)\.\w+")
 
@@ -14,6 +15,13 @@ _WAITS_FOR_OTHERS = re.compile(r"(threading|queue)\.join|(_base|thread|runners|b
 def add_whereabouts(report: RunFacts, stacks: list[dict[str, Any]], hot_lines: list[dict[str, Any]]) -> None:
     report.stacks = [Stack(**{**each, "frames": [Frame(**in_cell(at)) for at in each["frames"]]}) for each in stacks]
     report.hot_lines = [HotLine(**in_cell(each)) for each in hot_lines]
+
+
+def add_code(report: RunFacts) -> None:
+    """Quote each hot line, and the line at which each thread stands, as a traceback would."""
+    for place in (*report.hot_lines, *(stack.frames[0] for stack in report.stacks)):
+        if not place.cell:
+            place.code = lines_around(Path(place.file), place.line, reach=0).partition(": ")[2] or None
 
 
 def _telling(stacks: list[Stack]) -> Stack | None:

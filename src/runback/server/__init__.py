@@ -51,7 +51,7 @@ class _ToolServer(MCPServer):
             try:
                 _warnings.set(_vet_arguments(tool, arguments.keys() - _FOR_THE_CLIENT))
             except WrongCall as error:
-                return replies.reply(replies.RefusedCall.of_error(error), [], context)
+                return replies.reply(replies.RefusedCall.of_error(error), arguments, [], context)
         return await super().call_tool(name, arguments, context, **options)
 
     async def list_tools(self) -> list[Tool]:

@@ -103,7 +103,7 @@ def monitor_openfoam_case_on_hpccube(
     """Tell how a job stands. With `wait_s`, return as soon as it ends, or after that many seconds.
 
     On `queued`, `running` or `unknown`, ask again after `next_poll_seconds`. On `finished`, download. On `failed`,
-    don't: pass on its `error_summary`. Cancelling this call leaves the job running.
+    don't: pass on its `summary`. Cancelling this call leaves the job running.
     """
     from runback.foam.reports import CaseMonitorReport
     from runback.jobs.lookup import by_folder_and_id

@@ -4,7 +4,7 @@ import asyncio
 import base64
 import json
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,8 @@ from runback.server.tools import ServedTool
 from runback.wording import Face, current_face, worded
 
 _WRITING_S = 0.02
+_SHOW_STRUCTURED = ("claude-code", "codex")
+"""Given a structured report, these clients show it to their model in place of the short text."""
 
 
 class RefusedCall(Report):
@@ -40,13 +42,14 @@ async def call(tool: ServedTool, arguments: dict[str, Any], ctx: Context, warnin
     if answer.after_reply and (task := asyncio.current_task()):
         task.add_done_callback(partial(_once_sent, answer.after_reply))
     report = answer.report.model_copy(update={"warnings": [*warnings, *answer.report.warnings]})
-    return reply(report, answer.pictures, ctx)
+    return reply(report, arguments, answer.pictures, ctx)
 
 
-def reply(report: Report, pictures: Sequence[bytes], ctx: Context) -> CallToolResult:
+def reply(report: Report, arguments: Mapping[str, Any], pictures: Sequence[bytes], ctx: Context) -> CallToolResult:
     current_face.set(_face(ctx))  # For this call's task only. A command may hold the server, as the Runner does.
     data = report.for_caller()
-    content: list[ContentBlock] = [TextContent(type="text", text=json.dumps(data, ensure_ascii=False))]
+    text = json.dumps(report.for_model(data, arguments), ensure_ascii=False, separators=(",", ":"))
+    content: list[ContentBlock] = [TextContent(type="text", text=text)]
     for picture in pictures:
         content.append(ImageContent(type="image", data=base64.b64encode(picture).decode(), mime_type="image/png"))
     each = getattr(report, "each", None)
@@ -54,8 +57,7 @@ def reply(report: Report, pictures: Sequence[bytes], ctx: Context) -> CallToolRe
         data["each"] = worded([one.model_dump(mode="json", exclude_none=True) for one in each], _face(ctx))
     # A verdict against the user's code is the tool doing its job; only a call that got no verdict is an error.
     no_verdict = report.ok is False and report.exit_status() in (ExitStatus.WRONG_CALL, ExitStatus.UNREACHABLE)
-    # Codex shows its model either the structured report or all the rest, which holds the same report as text.
-    structured = None if pictures and _is_codex(ctx) else data
+    structured = None if _client_name(ctx).startswith(_SHOW_STRUCTURED) else data
     return CallToolResult(content=content, structured_content=structured, is_error=no_verdict)
 
 
@@ -73,9 +75,9 @@ def _face(ctx: Context) -> Face:
     return Face.COMMANDS if is_for_commands else Face.TOOLS
 
 
-def _is_codex(ctx: Context) -> bool:
+def _client_name(ctx: Context) -> str:
     client = ctx.session.client_params
-    return client is not None and client.client_info.name.startswith("codex")
+    return client.client_info.name if client else ""
 
 
 def _once_sent(actions: list[Callable[[], None]], task: asyncio.Task[object]) -> None:

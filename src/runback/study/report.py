@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from pydantic import BaseModel, SerializerFunctionWrapHandler, model_serializer
 
+from runback.brevity import drop
 from runback.defaults import TOLERANCE
 from runback.errors import did_you_mean, some
 from runback.foam.entries import parse_name
@@ -59,6 +60,13 @@ class StudyReport(StatusReport):
     page_path: str | None = None
     images: list[str] = []
     next_poll_seconds: int | None = None
+
+    def abridge(self, data: dict[str, Any]) -> None:
+        super().abridge(data)
+        drop(data, "counts", "trial.summary", "variants.job_id", "convergence.*.cells")
+        for each in (data.get("convergence") or {}).values():
+            if each.get("summary", "") in self.summary:
+                drop(each, "summary")
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,15 @@
 """What a check answers."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from runback.brevity import drop
 from runback.foam.check.rules import ABOUT_PHYSICS, Category
 from runback.foam.overview.model import Overview
 from runback.foam.overview.shortening import shortened
-from runback.jobs.reports import StatusReport
+from runback.jobs.reports import StatusReport, lines_in_case
 from runback.report import Location
 
 _QUOTED = 8
@@ -43,6 +44,18 @@ class CheckReport(StatusReport):
     def physical_warnings(self) -> list[str]:
         """Those that still hold when the run has ended well."""
         return [str(problem) for problem in self.problems if problem.rule in ABOUT_PHYSICS][:_QUOTED]
+
+    def abridge(self, data: dict[str, Any]) -> None:
+        super().abridge(data)
+        if self.problems:
+            drop(data, "error_log", "problems.error_category")
+            quoted = {str(problem) for problem in self.problems}
+            data["warnings"] = [warning for warning in self.warnings if warning not in quoted]
+        if self.ok is False:
+            drop(data.get("problems", [])[:1], "file", "line", "message")  # The summary has them.
+
+    def error_lines(self) -> str:
+        return lines_in_case(self.case_path, self.error_location)
 
 
 def report_of(case_path: str, found: Iterable[Problem], overview: Overview | None = None) -> CheckReport:

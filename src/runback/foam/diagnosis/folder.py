@@ -4,7 +4,7 @@ import os
 import shutil
 import time
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from runback.cluster.excerpts import ExcerptRequest, read_excerpts
 from runback.errors import WrongCall
@@ -24,7 +24,7 @@ from runback.foam.measuring import MEASURED_REQUEST
 from runback.foam.physics.model import Physics
 from runback.foam.script import CaseScript, UnreadableScript, script_candidates
 from runback.folders import user_path
-from runback.jobs.reports import StatusReport
+from runback.jobs.reports import StatusReport, abridge_log, lines_in_case
 
 _SILENT_FOR_DEAD_S = 3_600
 _NAME_THE_FOLDER = "Name the folder in which the job wrote its logs."
@@ -39,6 +39,13 @@ class DiagnosisReport(StatusReport):
     ended_by: EndedBy | None = None
     physics: Physics | None = None
     log_tail: str | None = None
+
+    def abridge(self, data: dict[str, Any]) -> None:
+        super().abridge(data)
+        abridge_log(self, data)
+
+    def error_lines(self) -> str:
+        return lines_in_case(self.case_path, self.error_location)
 
 
 def diagnose_folder(case_path: str | Path, state: str | None = None, exit_code: int | None = None) -> DiagnosisReport:

@@ -4,6 +4,8 @@ from typing import Any, ClassVar
 
 from pydantic import BaseModel, SerializerFunctionWrapHandler, model_serializer
 
+_MOST_PROPERTIES = 8
+
 
 class _Sparse(BaseModel, defer_build=True):
     """What is empty is not sent, unless callers rely on finding it."""
@@ -63,7 +65,7 @@ class Overview(RegionOverview):
     notes: list[str] = []
     left_out: list[str] = []
 
-    def gist(self) -> str:
+    def gist(self, *, with_properties: bool = False) -> str:
         """One sentence."""
         flow = next((each for each in self.regions.values() if each.reynolds), self)
         facts = [self.models.get("time"), flow.models.get("turbulence")]
@@ -81,5 +83,7 @@ class Overview(RegionOverview):
             "Courant": flow.courant,
         }
         facts += [f"{name} {number:g}" for name, number in numbers.items() if number]
+        if with_properties:
+            facts += [f"{name} {value:g}" for name, value in flow.properties.items()][:_MOST_PROPERTIES]
         known = ", ".join(filter(None, facts))
         return f"The case is {self.solver}: {known}." if self.solver and known else ""

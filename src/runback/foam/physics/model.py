@@ -4,6 +4,8 @@ from typing import Any
 
 from pydantic import BaseModel, SerializerFunctionWrapHandler, model_serializer
 
+from runback.brevity import drop
+
 Point = tuple[float, float, float]
 _SENT_EVEN_IF_EMPTY = (
     *("time", "ranges", "flows", "flow_unit", "imbalance", "heat_flows", "heat_release", "y_plus", "not_checked"),
@@ -56,3 +58,11 @@ class Physics(RegionPhysics):
     courant: float | None = None
     repeated_warnings: dict[str, int] = {}
     not_checked: list[str] = []
+
+
+def abridge_physics(physics: dict[str, Any] | None, *, is_healthy: bool) -> None:
+    """Beside a summary that has its gist. Where the extremes lie matters once something is in doubt."""
+    drop(physics, "residuals", "courant")
+    if is_healthy:
+        places = ("ranges.*.min_at", "ranges.*.max_at")
+        drop(physics, *places, *(f"regions.*.{path}" for path in places))

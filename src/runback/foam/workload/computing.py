@@ -94,7 +94,7 @@ def _told_with(verdict: MonitorReport, results: "ResultsReport") -> MonitorRepor
         return report.warned([f"Job {results.job_id} went on from this one, and has the computed numbers."])
     if results.answers is None:
         return report.warned([_not_computed(results)])
-    report.summary += f" {results.answers.sentence}"
+    report.summary = f"{results.answers.sentence} {report.summary}".strip()
     report.quantities = [*results.answers.quantities, *report.quantities]
     report.warnings = [*results.answers.warnings, *report.warnings]
     if results.answers.check:

@@ -47,6 +47,8 @@ def judge(seen: Sighting) -> Judgement:
     if version not in (None, known_version(seen.job.cluster)) and _ran_the_setups_openfoam(evidence):
         remember_version(seen.job.cluster, version)
     report = CaseMonitorReport.of(diagnosis)
+    if details.overview and (report.ok or report.error_category == "unphysical"):
+        report.case_summary = details.overview.gist(with_properties=True) or None
     if report.ok:
         updated = [file for change in seen.job.inputs.changes for file in change.files]
         report.quantities, warnings = glance(evidence, updated)
