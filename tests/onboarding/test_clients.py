@@ -120,3 +120,5 @@ def test_the_model_gets_every_tool_and_skill_and_each_hosts_verdict_and_picture(
     for result in tool_results(last):
         assert '\\"ok\\":true' in result.replace(" ", ""), result[:2000]
         assert "image/png" in result
+        assert result.count('\\"verified\\":') == 1
+        assert "full_report" not in result  # It got the short text, and not the structured report.

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
+from runback.brevity import not_said
 from runback.cli.foam_options import ClusterName, SubmitFlags
 from runback.cli.output import INTERRUPTED, JsonFlag, console, for_people, leave, live_progress, show
 from runback.errors import WrongCall
@@ -147,9 +148,8 @@ def _finish(reports: "Sequence[JobReport]", as_json: bool, hint: str | None = No
         leave(reports)
     if len(reports) == 1:
         show(reports[0], as_json=False)
-        log = reports[0].error_log
-        if log and log != reports[0].summary:
-            console().print(for_people(log), style="dim")
+        if log := not_said((reports[0].error_log or "").splitlines(), [reports[0].summary]):
+            console().print(for_people("\n".join(log)), style="dim")
     elif reports:
         from runback.jobs.batches import overview
 
