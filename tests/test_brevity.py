@@ -85,9 +85,9 @@ def test_an_output_shows_its_items_and_how_many_are_missing():
 
 def test_a_broken_case_shows_its_faulty_line(tmp_path):
     case = cavity(tmp_path / "case")
-    (case / "0/U").write_text((case / "0/U").read_text().replace("movingWall", "movingWal"))
+    (case / "0/U").write_text((case / "0/U").read_text().replace("lid", "lidd"))
     text = read(check_case(str(case)), case_path=str(case))
-    assert f"{text['error_location']['line']}: movingWal" in text["error_lines"]
+    assert f"{text['error_location']['line']}: lidd" in text["error_lines"]
     assert json.dumps(text).count("no condition for patch") == 1
     assert "case_path" not in text
 
