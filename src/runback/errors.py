@@ -56,6 +56,6 @@ def as_runback_error(error: RunbackError | OSError) -> RunbackError:
     return RunbackError(f"{place}{error.strerror or error}.", f"Put that right, then {CALL_AGAIN}.")
 
 
-def some(names: Sequence[str]) -> str:
+def some(names: Sequence[str], most: int = 3) -> str:
     """The first few of many names, for a message."""
-    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

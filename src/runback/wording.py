@@ -23,6 +23,7 @@ _COMMANDS = {
     "stop_grasshopper_run": "gh stop",
     "inspect_grasshopper": "gh inspect",
     "edit_grasshopper": "gh edit",
+    "configure_cluster": "foam site",
     "check_openfoam_case": "foam check",
     "search_openfoam_tutorials": "foam examples",
     "diagnose_openfoam_case": "foam diagnose",

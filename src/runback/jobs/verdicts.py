@@ -4,6 +4,7 @@ import time
 from dataclasses import replace
 
 from runback.cluster.schedulers import Outlook, QueueState
+from runback.cluster.shared_disk import SHARED_DISK
 from runback.jobs.records import Record, Stage
 from runback.jobs.reports import MonitorReport
 from runback.jobs.sighting import Phase, Sighting
@@ -75,12 +76,16 @@ def _failure_from_outside(seen: Sighting) -> tuple[str, str] | None:
         summary = f"{name} is over, and its folder {seen.job.folder} is gone: it was purged or deleted."
         return summary, "Submit the case again, and download it before the site's purge."
     if seen.phase is Phase.LOST:
-        return f"{name} is lost: the scheduler no longer knows it, and it left no exit record.", again
+        step = again if has_run else f"{again} If that happens again, the nodes may not see its folder. {SHARED_DISK}"
+        return f"{name} is lost: the scheduler no longer knows it, and it left no exit record.", step
     if seen.phase is not Phase.ENDED:
         return None
     if seen.ending.no_room:
         summary = f"{name} could not write its files: the cluster's disk is full, or your quota there is used up."
         return summary, f"Free some space on the cluster. {again}"
+    if _left_no_trace(seen):
+        summary = f"{name} failed before it wrote anything: its node probably can't see {seen.job.folder}."
+        return summary, f"{SHARED_DISK} `runback doctor` tests that from a node."
     if seen.state is QueueState.CANCELLED and not has_run:
         return f"{name} was cancelled before it started.", "Submit the case again if you need it."
     if seen.state is QueueState.CANCELLED and seen.ending.cancelled:
@@ -88,12 +93,19 @@ def _failure_from_outside(seen: Sighting) -> tuple[str, str] | None:
     return None
 
 
+def _left_no_trace(seen: Sighting) -> bool:
+    """A job marks its start before it runs anything of the user's."""
+    has_output = any(each.name == seen.output_name for each in seen.found.excerpts)
+    wrote = seen.found.started is not None or seen.ending.text or has_output
+    return seen.state is QueueState.FAILED and seen.job.scheduler.has_queue and not wrote
+
+
 def _with_progress(seen: Sighting, summary: str, step: str) -> Judgement:
     workload = workload_named(seen.job.workload)
     so_far = workload.judge(replace(seen, phase=Phase.RUNNING))
     report = workload.report_type.failure("failed", f"{summary} {so_far.report.how_far}".strip(), "scheduler", [step])
     report.error_summary = f"Job {seen.job_id}, {seen.queue_state or 'not in the queue'}\n{report.error_summary}"
-    report.cause_is_sure = seen.phase is not Phase.LOST
+    report.cause_is_sure = seen.phase is not Phase.LOST and not _left_no_trace(seen)
     report.log_tail, report.progress = so_far.report.log_tail, so_far.report.progress
     return Judgement(report, so_far.details)
 

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from runback.foam.check import CheckReport
     from runback.foam.diagnosis.folder import DiagnosisReport
     from runback.foam.examples import ExamplesReport
-    from runback.jobs.reports import ClusterReport, DownloadReport, GroupedReport, JobReport, JobsReport, SubmitReport
+    from runback.foam.site.report import SiteReport
+    from runback.jobs.reports import DownloadReport, GroupedReport, JobReport, JobsReport, SubmitReport
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class ClusterChanges:
     sbatch_args: list[str] | None = None
     quick_runs: str | None = None
     quick_args: list[str] | None = None
+    max_core_hours: float | None = None
     poll_seconds: int | None = None
     download: bool | None = None
     visualize: bool | None = None
@@ -208,19 +210,19 @@ def diagnose_openfoam_case(case_path: str, state: str | None = None, exit_code: 
 
 
 @with_options
-def configure_cluster(options: ClusterChanges, cluster: str | None = None) -> "ClusterReport":
+def configure_cluster(options: ClusterChanges, cluster: str | None = None) -> "SiteReport":
     """Test a login, and keep it as the default cluster while this server runs. Settings left out stay as they are.
 
     Use only what the user gave. `key_path` is a path, never a key's content. `setup` holds shell lines that load
     OpenFOAM. `cluster` names these settings. `scheduler` (slurm, pbs, sge) is noticed; direct means none.
-    `sbatch_args` are always that scheduler's own options.
+    `sbatch_args` are always that scheduler's own options. Gives the `site`'s partitions, accounts and modules, and
+    `offers` of settings. `max_core_hours` limits one call's cost, and can't exceed the config file's.
     """
-    from runback.foam.workload import OPENFOAM_PROBE
-    from runback.jobs.configure import configure
-    from runback.jobs.reports import ClusterReport
+    from runback.foam.site import configure
+    from runback.foam.site.report import SiteReport
 
-    if_slow(ClusterReport)
-    return configure(cluster, asdict(options), OPENFOAM_PROBE)
+    if_slow(SiteReport)
+    return configure(cluster, asdict(options))
 
 
 def list_openfoam_jobs(

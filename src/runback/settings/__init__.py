@@ -3,6 +3,7 @@
 from runback.settings.cluster import DEFAULT_POLL_SECONDS, IN_QUEUE, LOCAL, ON_LOGIN, SCHEDULERS, Cluster
 from runback.settings.finding import (
     VARIABLES,
+    budget_of,
     changed_cluster,
     check_default,
     cluster_names,
@@ -19,6 +20,7 @@ __all__ = [
     "SCHEDULERS",
     "VARIABLES",
     "Cluster",
+    "budget_of",
     "changed_cluster",
     "check_default",
     "cluster_names",

@@ -30,6 +30,8 @@ class Cluster(BaseModel):
     quick_runs: str | None = None
     """`queue`, `login`, or another cluster's name."""
     quick_args: tuple[str, ...] = ()
+    max_core_hours: float | None = Field(None, ge=0, allow_inf_nan=False)
+    """The most that one call may ask for. Read it with `budget_of`."""
     poll_seconds: int = Field(DEFAULT_POLL_SECONDS, ge=1)
     download: bool = True
     visualize: bool = True
@@ -84,7 +86,7 @@ class Cluster(BaseModel):
             raise ValueError("must be the path of a file, never its content")
         return text
 
-    @field_validator("port", "poll_seconds", mode="before")
+    @field_validator("port", "poll_seconds", "max_core_hours", mode="before")
     @classmethod
     def _only_a_number(cls, value: Any) -> Any:
         if isinstance(value, bool):

@@ -9,12 +9,12 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from runback.errors import RunbackError, did_you_mean
+from runback.errors import RunbackError, WrongCall, did_you_mean
 from runback.folders import config_file, state_dir
 from runback.settings.cluster import FILE_KEYS, LOCAL, Cluster
 from runback.settings.config import local_file, read_config
 from runback.text import look_alike
-from runback.wording import either
+from runback.wording import ask_user, either
 
 VARIABLES = {
     "user_host": "METAOPENFOAM_HPC_USER_HOST",
@@ -49,7 +49,35 @@ def changed_cluster(name: str | None, changes: Mapping[str, Any]) -> Cluster:
         values = {}  # Another machine's folder, key and queue would be guesses.
     if name == LOCAL and changes.get("user_host"):
         name, values = _UNNAMED, {}
-    return _validated(name, {**values, **{key: value for key, value in changes.items() if value is not None}})
+    cluster = _validated(name, {**values, **{key: value for key, value in changes.items() if value is not None}})
+    budget = budget_of(cluster)
+    if changes.get("max_core_hours") is not None and budget != cluster.max_core_hours:
+        problem = f"max_core_hours can't be raised here: the user's config file sets it to {budget:g}."
+        raise WrongCall(problem, f"{ask_user(f'change it in {config_file()}')}.")
+    return cluster.model_copy(update={"max_core_hours": budget})
+
+
+def budget_of(cluster: Cluster) -> float | None:
+    """The config file's limit holds whatever a tool was told, and also for a job that was sent before it was set.
+
+    A login that the file doesn't know may be a known one under another name, so it gets the file's lowest limit.
+    """
+    tables = read_config()[1]
+    own = tables.get(cluster.name)
+    if own is not None and str(own.get("user_host", "")).strip() == cluster.user_host:
+        tables = {cluster.name: own}
+    elif cluster.scheduler == "direct":
+        tables = {}
+    limits = [_limit_in(name, table) for name, table in tables.items()]
+    return min((limit for limit in (cluster.max_core_hours, *limits) if limit is not None), default=None)
+
+
+def _limit_in(name: str, table: dict[str, Any]) -> float | None:
+    """The rest of the table may be incomplete."""
+    limit = table.get("max_core_hours")
+    if limit is None:
+        return None
+    return _model(name, {"remote_base_dir": "/", "max_core_hours": limit}).max_core_hours
 
 
 def keep_cluster(cluster: Cluster) -> None:
@@ -121,15 +149,19 @@ def _validated(name: str, values: dict[str, Any]) -> Cluster:
     if variable := _VARIABLE_AS_FOLDER.search(str(values["remote_base_dir"])):
         problem = f"remote_base_dir of cluster {name!r} holds {variable[1]}, and variables are not expanded."
         raise RunbackError(problem, "Write the path out in full, or start it with ~/.")
+    cluster = _model(name, values)
+    _refuse_look_alikes(cluster)
+    paths = {key: local_file(path) for key in FILE_KEYS if (path := getattr(cluster, key))}
+    return cluster.model_copy(update=paths)
+
+
+def _model(name: str, values: dict[str, Any]) -> Cluster:
     try:
-        cluster = Cluster(name=name, **values)
+        return Cluster(name=name, **values)
     except ValidationError as error:  # Its own text would repeat the value, which may be a pasted key.
         first = error.errors()[0]
         reason = first["msg"].replace("Value error, ", "it ").replace("Input", "it").replace("tuple", "list")
         raise RunbackError(f"{first['loc'][0]} of cluster {name!r} is wrong: {reason}.", "Correct it.") from None
-    _refuse_look_alikes(cluster)
-    paths = {key: local_file(path) for key in FILE_KEYS if (path := getattr(cluster, key))}
-    return cluster.model_copy(update=paths)
 
 
 def _refuse_look_alikes(cluster: Cluster) -> None:

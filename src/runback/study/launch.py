@@ -18,7 +18,7 @@ from runback.jobs.reports import StatusReport, SubmitReport
 from runback.jobs.submit import submit_now
 from runback.jobs.submit.quick import forget
 from runback.jobs.workload import JobRequest, SubmitRequest, TrialMode
-from runback.settings import Cluster
+from runback.settings import Cluster, budget_of
 from runback.study.build import build_all, key_of, order_for, stamp_of
 from runback.study.file import Study
 from runback.study.state import Run, StudyState, folder_of, read_state, write_state
@@ -151,6 +151,8 @@ def _submit_lacking(
 
     lacking = state.without_job()
     waiting = [key for key in lacking if key in state.runs and not state.runs[key].refusal]
+    if budget_of(cluster) is not None:  # It must see the sum.
+        waiting = []
     count = _FIRST_TOP_UP
     if fresh := [key for key in lacking if key not in waiting]:
         submit_some(fresh)

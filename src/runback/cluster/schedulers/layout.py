@@ -13,6 +13,8 @@ class Partition:
     """`up` if it starts jobs. Else the scheduler's own word, in lower case."""
     allowed: bool | None = None
     """Whether this user may use it."""
+    accounts: list[str] = field(default_factory=list)
+    """Those of the user's that it takes, if it doesn't take them all."""
     max_seconds: int | None = None
     nodes: int | None = None
     max_nodes: int | None = None
@@ -26,6 +28,10 @@ class Partition:
     """Every job gets its nodes to itself."""
     memory_per_cpu_mb: int | None = None
     """A job that asks for more is given more CPUs."""
+
+    def takes(self, account: str | None) -> bool:
+        """As far as is known."""
+        return self.allowed is not False and (not self.accounts or account in self.accounts)
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,7 @@ describe_site() {
     user=$(id -un)
     echo "groups|$(id -Gn)"
     timeout 20 scontrol "${site[@]}" --all --oneliner show partition | sed 's/^/partition|/'
-    timeout 20 sinfo "${site[@]}" --all --noheader --Node --format='node|%R|%N|%c|%m'
+    timeout 20 sinfo "${site[@]}" --all --noheader --Node --format='node|%R|%n|%c|%m'
     timeout 20 scontrol "${site[@]}" show config | sed -nE 's/^(ClusterName|SelectType|MaxMemPerCPU) /config|&/p'
     timeout 10 sacctmgr "${plain[@]}" show user "$user" format=DefaultAccount | sed 's/^/default|/'
     ((PIPESTATUS[0] == 0)) || return 0

@@ -32,7 +32,9 @@ def _hides_cores(name: str) -> bool:
 
 def _cores_in(partition: Partition, options: Options) -> int | None:
     def number(name: str) -> int:
-        return int(options.get(name) or 0)
+        if not (text := options.get(name) or "0").isdecimal():
+            raise ValueError(text)
+        return int(text)
 
     nodes = max(map(int, re.split("[-,]", options.get("nodes") or "0")))
     if not nodes and re.search(r"[,\[/]", options.get("nodelist") or ""):
@@ -54,6 +56,8 @@ def _cores_in(partition: Partition, options: Options) -> int | None:
     least_per_node = number("mincpus")
     if share := partition.memory_per_cpu_mb:
         per_task *= max(math.ceil(memory_per_cpu / share), 1)
+        if options.get("mem") == "0":  # All that the node has.
+            least_per_node = partition.cpus_per_node or 0
         least_per_node = max(least_per_node, math.ceil(_megabytes(options.get("mem")) / share))
     return max(tasks * per_task, most_nodes * least_per_node)
 

@@ -21,12 +21,17 @@ class _SlurmUser:
             return False
         if not _admits(partition, "Groups", self.groups) and "root" not in self.groups:
             return False
-        return not self.associations or any(
-            only in ("", partition["PartitionName"])
+        return not self.associations or bool(self.accounts_in(partition))
+
+    def accounts_in(self, partition: dict[str, str]) -> list[str]:
+        admitted = (
+            account
+            for account, only, qos, _ in self.associations
+            if only in ("", partition["PartitionName"])
             and _admits(partition, "Accounts", [account])
             and _admits(partition, "Qos", qos.split(","))
-            for account, only, qos, _ in self.associations
         )
+        return list(dict.fromkeys(admitted))
 
 
 def read_layout(text: str, seconds: Seconds) -> SiteLayout:
@@ -67,11 +72,13 @@ def _partition(
     """A partition's own QOS limits every job in it."""
     name, qos = told["PartitionName"], qos or Qos("")
     sizes = {(_count(cpus) or 0, _count(memory) or 0) for partition, _, cpus, memory in nodes if partition == name}
+    accounts = user.accounts_in(told)
     return Partition(
         name=name,
         default=told.get("Default") == "YES",
         state=told.get("State", "").lower() or None,
         allowed=user.may_use(told),
+        accounts=accounts if set(accounts) != {cells[0] for cells in user.associations} else [],
         max_seconds=_least(seconds(told.get("MaxTime")), qos.max_seconds),
         nodes=_count(told.get("TotalNodes")),
         max_nodes=_least(_count(told.get("MaxNodes")), qos.max_nodes),

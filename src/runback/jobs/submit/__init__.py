@@ -19,14 +19,16 @@ from runback.jobs.lookup import Named, find_job, find_named
 from runback.jobs.monitor import monitor, observe, tell_after_reply
 from runback.jobs.records import Record, open_records
 from runback.jobs.reports import MonitorReport, SubmitReport
+from runback.jobs.submit.budget import OverBudget, require_budget
+from runback.jobs.submit.first_use import setup_warnings
 from runback.jobs.submit.planning import Parcel, Planner
 from runback.jobs.submit.quick import forget
 from runback.jobs.submit.receipts import receipt, stop_before_the_queue
-from runback.jobs.submit.recording import record_all, without_twin
+from runback.jobs.submit.recording import not_yet_queued, record_all, without_twin
 from runback.jobs.submit.sending import Sender
-from runback.jobs.submit.trying import try_parcels
+from runback.jobs.submit.trying import trial_resources, try_parcels
 from runback.jobs.workload import SubmitRequest, workload_named
-from runback.settings import Cluster, find_cluster, up_to_date
+from runback.settings import Cluster, budget_of, find_cluster, up_to_date
 from runback.wording import CALL, CALL_AGAIN, PICK_UP, option
 
 MAX_JOBS = 2_000
@@ -190,8 +192,15 @@ def submit_now(request: SubmitRequest, cluster: Cluster, tell: Tell) -> list[Sub
             else:
                 reports[key] = planned.named(case_path=order.source)
         if parcels:
+            planner.place(list(parcels.values()))
+            refusals = _over_budget(list(parcels.values()), planner, request)
+            reports |= {key: refusals[each.job.token] for key, each in parcels.items() if each.job.token in refusals}
+            parcels = {key: parcel for key, parcel in parcels.items() if key not in reports}
+        if parcels:
             delivered = _try_and_deliver(list(parcels.values()), planner, request, tell)
-            reports.update(zip(parcels, delivered, strict=True))
+            has_run = any((report.job_id and not report.is_repeat) or report.trial for report in delivered)
+            warnings = setup_warnings(cluster) if has_run else []
+            reports.update(zip(parcels, (report.warned(warnings) for report in delivered), strict=True))
     except (RunbackError, OSError) as error:
         for key, order in distinct.items():
             reports.setdefault(key, SubmitReport.of_error(error).named(case_path=order.source))
@@ -199,7 +208,6 @@ def submit_now(request: SubmitRequest, cluster: Cluster, tell: Tell) -> list[Sub
 
 
 def _try_and_deliver(parcels: list[Parcel], planner: Planner, request: SubmitRequest, tell: Tell) -> list[SubmitReport]:
-    planner.place(parcels)
     if not any(parcel.plan.trial for parcel in parcels):
         return _deliver(parcels, planner, request.resubmit, tell)
     only_tries = request.trial == "only"
@@ -210,6 +218,22 @@ def _try_and_deliver(parcels: list[Parcel], planner: Planner, request: SubmitReq
     delivered = iter(_deliver(going, planner, request.resubmit, tell) if going else ())
     reports = [stopped.get(id(parcel)) or next(delivered) for parcel in parcels]
     return [report.model_copy(update={"trial_token": token}) for report in reports]
+
+
+def _over_budget(parcels: list[Parcel], planner: Planner, request: SubmitRequest) -> dict[str, SubmitReport]:
+    """Refusals by the drafts' tokens: for all that would be queued, or for none. A job that is found again is free."""
+    if budget_of(planner.cluster) is None:
+        return {}
+    only_tries = request.trial == "only"
+    new = tried = parcels if only_tries else not_yet_queued(parcels, planner.extras, request.resubmit)
+    if not only_tries and any(parcel.plan.trial for parcel in new):
+        tried = without_twin(new, planner.extras, request.resubmit)
+    jobs = [] if only_tries else [parcel.resources for parcel in new]
+    try:
+        require_budget(planner.cluster, jobs, trial_resources(tried, planner, request.are_variants))
+    except OverBudget as error:
+        return {parcel.job.token: SubmitReport.of_error(error).named(case_path=parcel.job.source) for parcel in new}
+    return {}
 
 
 def _deliver(parcels: list[Parcel], planner: Planner, resubmit: bool, tell: Tell) -> list[SubmitReport]:

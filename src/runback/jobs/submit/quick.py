@@ -23,6 +23,7 @@ from runback.jobs.background import Data, Tell, request_key
 from runback.jobs.monitor import no_queue
 from runback.jobs.records import Record, new_token, open_records
 from runback.jobs.sighting import ExitRecord, Phase, own_row, phase_of
+from runback.jobs.submit.budget import OverBudget, require_budget
 from runback.jobs.submit.planning import Parcel
 from runback.jobs.submit.sending import Sender
 from runback.jobs.workload import JobPlan
@@ -88,18 +89,28 @@ def quick_place(cluster: Cluster, *, may_leave: bool = True) -> Cluster:
     return cluster
 
 
+def placed(work: QuickWork, cluster: Cluster) -> tuple[Cluster, Resources]:
+    """Where the work would run, and what it would ask for there."""
+    place = quick_place(cluster, may_leave=not work.beside)
+    return place, _resources(work, place, work.options if place.name == cluster.name else {})
+
+
 def quick_run(work: QuickWork, cluster: Cluster, tell: Tell = lambda _news: None, *, keep: bool = False) -> QuickResult:
     """Run the work, or pick up the same work, and wait for it. If this raises, a repeat goes on from there.
 
     With `keep`, a repeat gets the same result until `forget` is called, for a caller whose own reply may get lost.
     """
-    place = quick_place(cluster, may_leave=not work.beside)
-    resources = _resources(work, place, work.options if place.name == cluster.name else {})
+    place, resources = placed(work, cluster)
     plan = _plan(work, place)
     key = request_key(place.address, place.scheduler, place.setup, plan.identity, resources.options)
     with _alone(key):
         _sweep(place, key)
-        run, is_new = _recorded(work, place, resources, key)
+        earlier = _earlier(key)
+        try:
+            require_budget(place, [], [] if earlier and (earlier.job_id or earlier.verdict) else [resources])
+        except OverBudget as error:
+            return QuickResult(token="", obstacle=f"could not start. {str(error).rstrip('.')}")
+        run, is_new = earlier or _recorded(work, place, resources, key), earlier is None
         if run.verdict:
             result = QuickResult.model_validate(run.verdict)
         else:
@@ -175,11 +186,12 @@ def _sweep(place: Cluster, own_key: str) -> None:
                 forget(run.token)
 
 
-def _recorded(work: QuickWork, place: Cluster, resources: Resources, key: str) -> tuple[Record, bool]:
-    """The record, and whether it is new."""
+def _earlier(key: str) -> Record | None:
     with open_records() as records:
-        if same := [run for run in records.quick_runs() if run.fingerprint == key and not run.told]:
-            return same[-1], False
+        return next((run for run in reversed(records.quick_runs()) if run.fingerprint == key and not run.told), None)
+
+
+def _recorded(work: QuickWork, place: Cluster, resources: Resources, key: str) -> Record:
     token, base = new_token(key), absolute_base(place)
     run = Record(
         token=token,
@@ -198,7 +210,7 @@ def _recorded(work: QuickWork, place: Cluster, resources: Resources, key: str) -
     )
     folder = f"{base.rstrip('/')}/runback-{work.name}-{run.short_name}"
     with open_records() as records:
-        return records.add(run.model_copy(update={"folder": folder, "root": folder})), True
+        return records.add(run.model_copy(update={"folder": folder, "root": folder}))
 
 
 def _result(work: QuickWork, parcel: Parcel, place: Cluster, tell: Tell) -> QuickResult:

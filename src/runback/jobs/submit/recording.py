@@ -35,12 +35,22 @@ def record_all(parcels: list[Parcel], extras: ExtraPaths, resubmit: bool) -> dic
 
 def without_twin(parcels: list[Parcel], extras: ExtraPaths, resubmit: bool) -> list[Parcel]:
     """Those that don't repeat a job which an earlier call let through."""
+    twins = _twins(parcels, extras, resubmit)
+    return [parcel for parcel, twin in zip(parcels, twins, strict=True) if not twin or _is_refused_untried(twin)]
+
+
+def not_yet_queued(parcels: list[Parcel], extras: ExtraPaths, resubmit: bool) -> list[Parcel]:
+    """Those that this call would put in the queue, and not merely find there."""
+    twins = _twins(parcels, extras, resubmit)
+    return [parcel for parcel, twin in zip(parcels, twins, strict=True) if not (twin and twin.job_id)]
+
+
+def _twins(parcels: list[Parcel], extras: ExtraPaths, resubmit: bool) -> list[Record | None]:
     keys = _with_news(parcels, extras, resubmit)
     with open_records() as records:
         candidates = _same_jobs(records, parcels, keys)
     incomplete = _incomplete_uploads([job for each in candidates for job in each])
-    twins = [_twin(each, incomplete, resubmit) for each in candidates]
-    return [parcel for parcel, twin in zip(parcels, twins, strict=True) if not twin or _is_refused_untried(twin)]
+    return [_twin(each, incomplete, resubmit) for each in candidates]
 
 
 def _with_news(parcels: list[Parcel], extras: ExtraPaths, resubmit: bool) -> list[list[str]]:

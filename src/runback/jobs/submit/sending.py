@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,9 @@ from typing import IO
 from rich.filesize import decimal
 
 from runback.cluster.schedulers import scheduler_of
+from runback.cluster.schedulers.layout import SiteLayout
 from runback.cluster.shell import Message, ask, call
+from runback.cluster.site import ask_layout, what_is_allowed
 from runback.cluster.ssh import NoLogin
 from runback.cluster.upload import Item, each_file_once, write_archive
 from runback.cluster.wrapper import wrapper_files
@@ -119,7 +122,7 @@ class Sender:
         scheduler = self._scheduler
         rows = scheduler.queue_rows("\n".join(message.fields[1] for message in messages if message.kind == "queue"))
         answers = {message.fields[0]: message for message in messages}
-        absent = []
+        absent, layouts = [], self._layouts(parcels, answers)
         with open_records() as records, records.transaction():
             for parcel in parcels:
                 job, answer = parcel.job, answers[parcel.job.token]
@@ -130,7 +133,7 @@ class Sender:
                         parcel.job = records.accepted(job, job_id, site, scheduler.time_limit(job.options, listed))
                     case "refused", [text]:
                         parcel.job = records.held(job, over_limit=scheduler.is_submit_limit(text))
-                        parcel.obstacle = _refusal(job, text)
+                        parcel.obstacle = _refusal(job, text, layouts.get(job.site, SiteLayout()))
                     case "unsure", [text]:
                         remedy = f"{SAME_CALL_AGAIN} later: it looks for the job first, and uploads nothing."
                         parcel.obstacle = Unreachable("The scheduler did not confirm the job.", remedy, log=text)
@@ -142,16 +145,30 @@ class Sender:
                         absent.append(parcel)
         return absent
 
+    def _layouts(self, parcels: list[Parcel], answers: dict[str, Message]) -> dict[str, SiteLayout]:
+        """Of the sites that refused a job for good, to say what they would take."""
+        sites = {
+            parcel.job.site
+            for parcel in parcels
+            if (answer := answers[parcel.job.token]).kind == "refused"
+            and not self._scheduler.is_submit_limit(answer.fields[1])
+        }
+        with suppress(RunbackError):
+            return {site: ask_layout(self._cluster, site) for site in sites}
+        return {}
+
 
 def _may_have_happened(error: RunbackError) -> bool:
     return isinstance(error, Unreachable) and not isinstance(error, NoLogin)
 
 
-def _refusal(job: Record, text: str) -> RunbackError:
+def _refusal(job: Record, text: str, layout: SiteLayout) -> RunbackError:
     program = job.scheduler.program
     if re.search(rf"{program}\W*: (No such file|command not found)", text):
         remedy = f"Make {program} work in a login shell there, or set `scheduler`. `runback doctor` tells which."
         return RunbackError(f"The cluster has no {program}.", remedy, "environment", log=text)
     reason = job.scheduler.refusal_reason(text)
     remedy = f"Correct {option('sbatch_args')} or the script's {job.scheduler.directive} lines, and submit it again."
-    return Failed(f"{job.scheduler.name} refused the job: {reason.rstrip('.')}.", remedy, "scheduler", log=text)
+    allowed = what_is_allowed(job.scheduler, job.options, layout)
+    problem = f"{job.scheduler.name} refused the job: {reason.rstrip('.')}. {allowed}"
+    return Failed(problem.strip(), remedy, "scheduler", log=text)

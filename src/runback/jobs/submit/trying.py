@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from runback.cluster.evidence import FetchedEvidence, found_in, reader
-from runback.cluster.schedulers import scheduler_of
+from runback.cluster.schedulers import Resources, scheduler_of
 from runback.cluster.shell import Message, assignments, call, script_text
 from runback.cluster.upload import Item
 from runback.cluster.wrapper import lending
@@ -14,7 +14,7 @@ from runback.jobs.background import Data, Tell
 from runback.jobs.places import extra_place
 from runback.jobs.records import Record
 from runback.jobs.submit.planning import Parcel, Planner
-from runback.jobs.submit.quick import QuickWork, quick_place, quick_run
+from runback.jobs.submit.quick import QuickWork, placed, quick_place, quick_run
 from runback.jobs.workload import Trial, TrialEvidence, TrialOutcome
 from runback.text import as_text
 
@@ -30,10 +30,9 @@ class TrialRun:
         self.token: str | None = None
         """Of the quick run, whose result is kept until a caller has been told."""
 
-    def outcomes(self, tell: Tell) -> list[TrialOutcome]:
-        cluster = self._planner.cluster
+    def work(self) -> QuickWork:
         largest = max((parcel.job for parcel, _ in self._trials), key=_tasks)
-        work = QuickWork(
+        return QuickWork(
             "trial",
             self._script(),
             self._items(),
@@ -43,13 +42,16 @@ class TrialRun:
             questions=self._questions,
             answers=self._judged,
         )
+
+    def outcomes(self, tell: Tell) -> list[TrialOutcome]:
+        cluster = self._planner.cluster
         try:
-            result = quick_run(work, cluster, tell, keep=True)
+            result = quick_run(self.work(), cluster, tell, keep=True)
         except Unreachable as error:
             if quick_place(cluster).name == cluster.name:
                 raise
             return [trial.unfinished(f"could not be run. {str(error).rstrip('.')}") for _, trial in self._trials]
-        self.token = result.token
+        self.token = result.token or None
         if not result.answers:
             return [trial.unfinished(result.obstacle or "left no result") for _, trial in self._trials]
         return [TrialOutcome.model_validate(outcome) for outcome in result.answers["outcomes"]]
@@ -122,6 +124,19 @@ def try_parcels(parcels: Sequence[Parcel], planner: Planner, one_for_all: bool, 
     return token
 
 
+def trial_resources(parcels: Sequence[Parcel], planner: Planner, one_for_all: bool) -> list[Resources]:
+    """Those of the quick run that `try_parcels` would put in the jobs' own queue, if any."""
+    if not (chosen := _chosen(parcels, one_for_all)):
+        return []
+    place, resources = placed(TrialRun(chosen, planner, until_one_passes=one_for_all).work(), planner.cluster)
+    return [resources] if place == planner.cluster else []
+
+
+def _chosen(parcels: Sequence[Parcel], one_for_all: bool) -> list[tuple[Parcel, Trial]]:
+    trials = [(parcel, trial) for parcel in parcels if (trial := parcel.plan.trial) and not trial.untried]
+    return [trials[0], trials[-1]] if one_for_all and len(trials) > 1 else trials
+
+
 def _try(parcels: Sequence[Parcel], planner: Planner, one_for_all: bool, tell: Tell) -> str | None:
     trials = [(parcel, parcel.plan.trial) for parcel in parcels if parcel.plan.trial]
     for parcel, trial in trials:
@@ -130,7 +145,7 @@ def _try(parcels: Sequence[Parcel], planner: Planner, one_for_all: bool, tell: T
     trials = [(parcel, trial) for parcel, trial in trials if not trial.untried]
     if not trials:
         return None
-    chosen = [trials[0], trials[-1]] if one_for_all and len(trials) > 1 else trials
+    chosen = _chosen(parcels, one_for_all)
     tell(lambda: {"summary": "The trial is under way."})
     run = TrialRun(chosen, planner, until_one_passes=one_for_all)
     outcomes = run.outcomes(tell)
