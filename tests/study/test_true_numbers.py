@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from runback.pages.own_files import replace_own_files
 from runback.settings import find_cluster
 from runback.study import launch
 from runback.study.file import read_study
-from runback.study.own_files import replace_own_files
 from runback.study.run import run_study
 from tests.cluster.fixtures import write_config
 from tests.foam.jobs.support import SERIAL, UNTIL_TOLD, await_file, finished, remote, submit

@@ -1,12 +1,10 @@
 """Write a study's CSV, plots and page into runback-results/, beside its file."""
 
-import base64
 import csv
 import io
 import shutil
 import stat
 from collections.abc import Sequence
-from datetime import datetime
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -15,9 +13,10 @@ from runback import __version__, calls
 from runback.errors import as_runback_error
 from runback.extras import missing_extra
 from runback.jobs.background import request_key
+from runback.pages import filled
+from runback.pages.own_files import replace_own_files
 from runback.settings import Cluster
 from runback.study.file import Study
-from runback.study.own_files import replace_own_files
 from runback.study.report import Row, StudyReport, quantity_names, tally
 from runback.study.state import NOTE, folder_of, read_kept
 from runback.study.variants import in_words, short_labels
@@ -48,7 +47,7 @@ def publish(path: Path, study: Study, cluster: Cluster, rows: Sequence[Row], rep
                 images[f"picture-{number}-{Path(file).name}"] = file
                 pictures[file] = row.variant.name
         files = {name: Path(file).read_bytes() for name, file in images.items()}
-        files[page] = _page(path, study, cluster, rows, report, plots, pictures).encode(errors="replace")
+        files[page] = _page(path, study, cluster, rows, report, plots, pictures)
         files[table] = csv_table(rows)
         replace_own_files(folder, files, folder_of(path) / "written.json", notes, _mode_for(path, Path(study.case)))
         report.images = [str(folder / name) for name in images]
@@ -132,22 +131,11 @@ def _page(
     report: StudyReport,
     plots: dict[str, str],
     pictures: dict[str, str],
-) -> str:
-    from jinja2 import Environment, PackageLoader, StrictUndefined
-
-    pages = Environment(
-        loader=PackageLoader("runback.study", "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    pages.filters["in_words"] = in_words
-    pages.filters["embedded"] = lambda file: (
-        f"data:image/png;base64,{base64.b64encode(Path(file).read_bytes()).decode()}"
-    )
+) -> bytes:
     quantities = quantity_names(rows)
-    page = pages.get_template("page.html").render(
+    return filled(
+        "runback.study",
+        {"in_words": in_words},
         title=study.title or f"Study of {Path(study.case).name}",
         study=study,
         report=report,
@@ -161,7 +149,4 @@ def _page(
         file_name=path.name,
         file_text=read_text(path),
         cluster=cluster.name,
-        version=__version__,
-        written=f"{datetime.now().astimezone():%Y-%m-%d %H:%M %Z}",
     )
-    return worded(page, Face.COMMANDS)

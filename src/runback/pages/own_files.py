@@ -7,10 +7,12 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from runback.cluster.upload import digest_of, file_digest
-from runback.study.state import NOTE, read_kept
+from runback.stored import Format
+
+_NOTE = Format("note on written files")
 
 
 class _OwnFiles(BaseModel):
@@ -25,7 +27,9 @@ def replace_own_files(
 
     No file gives a right that `mode` does not.
     """
-    written = read_kept(_OwnFiles, note) or _OwnFiles()
+    written = _OwnFiles()
+    with suppress(FileNotFoundError, ValidationError):  # With no note, nothing counts as ours.
+        written = _OwnFiles.model_validate(_NOTE.read(note))
 
     def is_ours(name: str, *digests: str) -> bool:
         path = folder / name
@@ -51,7 +55,7 @@ def replace_own_files(
             path.write_bytes(content)
             written.digests[name] = digest
     finally:
-        NOTE.write(note, written.model_dump())
+        _NOTE.write(note, written.model_dump())
 
 
 def _free_name(path: Path) -> Path:
