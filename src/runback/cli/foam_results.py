@@ -10,7 +10,11 @@ from runback.errors import RunbackError
 from runback.folders import user_path
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from runback.foam.inputs.difference import Difference
     from runback.foam.physics.model import Physics
+    from runback.foam.results.changes import OtherRun
     from runback.foam.results.report import ResultsReport
 
 app = typer.Typer()
@@ -33,18 +37,27 @@ def results(
     compute: Annotated[
         str | None, typer.Option(metavar="FILE.toml", help="Numbers to compute from the fields, and to check.")
     ] = None,
+    compare: Annotated[
+        str | None, typer.Option(metavar="OTHER", help="Show how another job differs, in what ran and in its numbers.")
+    ] = None,
+    page: Annotated[bool, typer.Option("--page", help="Write the run as one HTML page.")] = False,
     cluster: Annotated[str | None, typer.Option(metavar="NAME", help="The cluster that the job is on.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Show a run's forces, probes and mesh quality. It needs no download."""
     from runback.foam.compute.entries import read_compute_file
+    from runback.foam.page import look_back
     from runback.foam.results.reading import read_results
-    from runback.foam.results.report import ResultsReport
+    from runback.foam.results.report import Question, ResultsReport
 
     with live_progress(as_json=as_json):
         try:
             entries = read_compute_file(user_path(compute)) if compute else None
-            reports = read_results(targets, name or (), tolerance=tolerance, cluster=cluster, compute=entries)
+            if compare or page:
+                question = Question(name or (), tolerance, entries)
+                reports = look_back(targets, question, cluster, compare_with=compare, page=page)
+            else:
+                reports = read_results(targets, name or (), tolerance=tolerance, cluster=cluster, compute=entries)
         except (RunbackError, OSError) as error:
             reports = [ResultsReport.of_error(error)]
     for report in reports:
@@ -100,9 +113,27 @@ def _show_numbers(report: "ResultsReport") -> None:
     if report.mesh:
         facts = report.mesh.model_dump(exclude={"problems", "ok"}, exclude_none=True)
         typer.echo(f"  mesh: {', '.join(f'{name} {value:.10g}' for name, value in facts.items())}".replace("_", " "))
+    if report.compared:
+        _show_comparison(report.differences or [], report.compared)
     tables = [report.table_path, *(each.table_path for each in report.quantities)]
-    for path in dict.fromkeys(filter(None, [*report.images, *tables])):
+    for path in dict.fromkeys(filter(None, [*report.images, *tables, report.page_path])):
         typer.echo(f"  {path}")
+
+
+def _show_comparison(differences: "Sequence[Difference]", other: "OtherRun") -> None:
+    name = f"job {other.job_id}" if other.job_id else "other"
+    for each in differences:
+        typer.echo(f"  {each.entry}")
+        for whose, values in (("this", [*each.this_before, each.this]), (name, [*each.other_before, each.other])):
+            typer.echo(f"    {whose + ':':{len(name) + 2}}" + ", then ".join(values).replace("\n", "; "))
+    width = max((len(each.name) for each in other.numbers), default=0)
+    if other.numbers:
+        typer.echo(f"  {'':{width}} {'this':>13} {name:>13} {'change':>13}")
+    for each in other.numbers:
+        numbers = ("-" if value is None else f"{value:.6g}" for value in (each.this, each.other, each.change))
+        remarks = (each.percent is not None and f"{each.percent:+g}%", each.settled is False and "not settled")
+        state = ", ".join(remark for remark in remarks if remark)
+        typer.echo(f"  {each.name:{width}} {' '.join(f'{number:>13}' for number in numbers)}  {state}")
 
 
 def _show_physics(physics: "Physics") -> None:

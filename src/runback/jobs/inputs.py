@@ -22,6 +22,7 @@ from runback.stored import Format, write_private
 _LIST = Format("list of a job's files")
 _DIGEST = re.compile(r"[0-9a-f]{64}")
 _CLOCK_SLACK_S = 60
+_LARGEST_READ = 200_000
 
 
 class SentFile(NamedTuple):
@@ -29,6 +30,15 @@ class SentFile(NamedTuple):
     """The SHA-256 of the bytes that were sent. For a folder or a link, see `Item.digest`."""
     origin: str
     """Its path on this machine, if it has one."""
+
+    def content(self) -> bytes | None:
+        """The bytes that were sent: the kept copy, or a small file of the user's that is still the same."""
+        content = kept(self.digest)
+        with suppress(OSError):
+            if content is None and os.path.isfile(self.origin) and os.path.getsize(self.origin) <= _LARGEST_READ:
+                own = Path(self.origin).read_bytes()
+                return own if digest_of(own) == self.digest else None
+        return content
 
     def is_still_here(self) -> bool:
         """Whether this machine has the same bytes, in the user's file or in the kept copy."""

@@ -19,6 +19,8 @@ def read_openfoam_results(
     tolerance: float = TOLERANCE,
     compute: dict[str, dict[str, Any]] | None = None,
     cluster: str | None = None,
+    compare_with: str | int | None = None,
+    page: bool = False,
 ) -> "ResultsReport":
     """Read forces, probes and other function objects' numbers, and the mesh's quality. It needs no download.
 
@@ -31,18 +33,23 @@ def read_openfoam_results(
     frequency|amplitude|mean}, or {"formula": "900*(a-b)", "unit": "Pa"}. `expect` or `reference` (a CSV file), with
     `tolerance`, verifies the run.
     """
+    from runback.foam.page import look_back
     from runback.foam.results.reading import folder_results, named_results
-    from runback.foam.results.report import ResultsReport
+    from runback.foam.results.report import Question, ResultsReport
 
     if_slow(ResultsReport, remote_case_dir=remote_case_dir, local_path=local_path)
-    if local_path and not remote_case_dir:
-        return folder_results(local_path, names or (), tolerance=tolerance, compute=compute or None)
-    if remote_case_dir and not local_path:
-        report, *others = named_results(
-            remote_case_dir, names or (), tolerance=tolerance, cluster=cluster, compute=compute or None
-        )
-        if not others:
-            return report
+    name, entries = remote_case_dir or local_path, compute or None
+    if not name or (remote_case_dir and local_path):
+        reports = []
+    elif compare_with or page:
+        question = Question(names or (), tolerance, entries)
+        reports = look_back([name], question, cluster, compare_with=str(compare_with or ""), page=page)
+    elif local_path:
+        reports = [folder_results(name, names or (), tolerance=tolerance, compute=entries)]
+    else:
+        reports = named_results(name, names or (), tolerance=tolerance, cluster=cluster, compute=entries)
+    if len(reports) == 1:
+        return reports[0]
     return ResultsReport.of_error(WrongCall("Name one job or one folder.", "Give remote_case_dir or local_path."))
 
 

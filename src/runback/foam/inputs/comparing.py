@@ -2,7 +2,7 @@
 
 import os
 import tarfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,11 +27,20 @@ def originals(own: Sequence[Item], sent: Sequence[Item]) -> dict[str, str]:
 
 
 def worth_keeping(items: Sequence[Item]) -> set[str]:
-    """The dictionaries and scripts, and what a validate.py may need once the case is gone."""
+    """What tells later how two jobs differed, and what a validate.py may need once the case is gone."""
     has_validator = any(item.name == packing.VALIDATOR for item in items)
     largest = _LARGEST_FOR_VALIDATION if has_validator else _LARGEST_SETTING
-    files = (item for item in items if item.kind == tarfile.REGTYPE and item.size <= largest)
-    return {item.name for item in files if not packing.is_field_or_mesh(item.name) and not packing.is_output(item.name)}
+    files = [item for item in items if item.kind == tarfile.REGTYPE]
+    names = may_be_kept(item.name for item in files)
+    limits = {name: _LARGEST_SETTING if packing.is_field_or_mesh(name) else largest for name in names}
+    return {item.name for item in files if item.size <= limits.get(item.name, -1)}
+
+
+def may_be_kept(names: Iterable[str]) -> set[str]:
+    """All but meshes, output, and the fields after the first time."""
+    times = {name: packing.time_of(name) for name in names if not packing.is_output(name)}
+    first = min((time for time in times.values() if time is not None), default=0)
+    return {name for name, time in times.items() if time == first or not packing.is_field_or_mesh(name)}
 
 
 @dataclass(frozen=True)
@@ -49,17 +58,18 @@ class CaseEdits:
         """`own` holds the case's hashed items."""
         first, known = history[0], users_files(history)
         has_list = first.inputs.files() is not None
-        own = [item for item in own if _counts(item.name)]
+        own = [item for item in own if takes_part(item.name)]
         changed = [item for item in own if item.name in known and not item.digest.startswith(known[item.name])]
         unknown = [item for item in own if item.name not in known]
         # Where there is no list of what was sent, only its time tells that a file is new.
         added = [item for item in unknown if has_list or (item.path and os.path.getmtime(item.path) > first.created)]
         gone = {name for name, digest in known.items() if digest != FOLDER_DIGEST} - {item.name for item in own}
-        deleted = sorted(name for name in gone if _counts(name) and not os.path.lexists(case / name))
+        deleted = sorted(name for name in gone if takes_part(name) and not os.path.lexists(case / name))
         return cls(own, changed, added, deleted)
 
 
-def _counts(name: str) -> bool:
+def takes_part(name: str) -> bool:
+    """Whether a run may read the file."""
     return name != packing.VALIDATOR and not packing.is_output(name)
 
 
@@ -166,7 +176,7 @@ def _changed_by_continuing(history: Sequence[Record]) -> list[str]:
             is_changed = not digest.startswith(known[name])
         else:
             is_changed = bool(known) if sent is None else name in sent
-        if is_changed and _counts(name) and (name != job.script or job.resumes):
+        if is_changed and takes_part(name) and (name != job.script or job.resumes):
             files.append(name)
     if now.solver and not job.resumes:
         files.append(job.script)  # It has solved anew.

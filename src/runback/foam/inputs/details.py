@@ -2,16 +2,29 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
 from runback.foam.entries import entry_text, parse_name
 from runback.foam.overview.model import Overview
-from runback.jobs.records import Record
+from runback.jobs.records import Record, open_records
 
 NAME = "foam"
 _CHECKING_KEYS = ("expect", "reference", "tolerance", "margin", "norm")
+
+UpdateFate = Literal["not_made", "before_start", "read", "too_late"]
+"""What became of one file of an update. `too_late`: it was written, but the job ended before it read it."""
+
+
+def note_fates(job: Record, number: int, fates: Mapping[str, UpdateFate]) -> None:
+    """Of the job's update with this place among its `changes`. A file whose fate nobody saw is left out."""
+    with open_records() as records:
+        records.noted(job, {f"update_{number}": dict(fates)})
+
+
+def fates_of_update(job: Record, number: int) -> dict[str, UpdateFate]:
+    return job.details.get(f"update_{number}", {})
 
 
 def without_checks(compute: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str, Any]]:
@@ -46,6 +59,8 @@ class CaseDetails(BaseModel):
     """From the check. None if the job had none, or if its physics may have changed since."""
     overview_warnings: list[str] = []
     """Those of the check that still hold if the run ends well."""
+    openfoam_version: str | None = None
+    """By the banner of its logs, once it has ended."""
 
     @classmethod
     def of(cls, job: Record) -> Self:

@@ -80,7 +80,7 @@ def repaired(item: Item, is_script: bool = False) -> Item:
         return replace(item, mode=item.mode | 0o100) if is_script else item
     saved = Path(item.path).read_bytes()
     text = saved.removeprefix(codecs.BOM_UTF8)
-    if (is_script or text.startswith(b"#!") or _SCRIPT_NAME.fullmatch(item.name)) and b"\0" not in text:
+    if (is_script or text.startswith(b"#!") or has_script_name(item.name)) and b"\0" not in text:
         return replace(item, mode=item.mode | 0o100).holding(text.replace(b"\r\n", b"\n"))
     return item.holding(text) if text != saved and b"FoamFile" in text else item
 
@@ -106,9 +106,22 @@ def with_edits(items: Sequence[Item], edits: Mapping[str, bytes]) -> list[Item]:
 
 
 def is_field_or_mesh(name: str) -> bool:
-    top = name.partition("/")[0].removesuffix(".orig").removesuffix(".org")
+    top = _top(name)
     is_mesh = _MESH.search(name) is not None and not name.endswith("Dict")
     return bool(TIME_NAME.fullmatch(top) or RANK_NAME.fullmatch(top)) or is_mesh
+
+
+def time_of(name: str) -> float | None:
+    """Of a file in one of the case's time folders, such as 0.orig/U."""
+    return float(_top(name)) if TIME_NAME.fullmatch(_top(name)) else None
+
+
+def _top(name: str) -> str:
+    return name.partition("/")[0].removesuffix(".orig").removesuffix(".org")
+
+
+def has_script_name(name: str) -> bool:
+    return _SCRIPT_NAME.fullmatch(name) is not None
 
 
 def is_output(name: str) -> bool:
@@ -117,7 +130,7 @@ def is_output(name: str) -> bool:
 
 def is_setting(name: str) -> bool:
     """Whether it is a dictionary or a script, by its place or its name."""
-    is_script = _SCRIPT_NAME.fullmatch(name) is not None or name.endswith(".py")
+    is_script = has_script_name(name) or name.endswith(".py")
     return is_script or (name.startswith(("system/", "constant/")) and not is_field_or_mesh(name))
 
 

@@ -41,8 +41,8 @@ def read_results(
     compute: Entries = None,
 ) -> list[ResultsReport]:
     """For each local folder or job. A case stands for the newest run of the case as it is."""
-    found = [each for target in targets for each in _meant(target, cluster)]
-    return _results_of(found, Question(names, tolerance, compute))
+    found = [each for target in targets for each in runs_meant(target, cluster)]
+    return results_of(found, Question(names, tolerance, compute))
 
 
 def folder_results(
@@ -50,8 +50,8 @@ def folder_results(
 ) -> ResultsReport:
     """For a downloaded job, or for the newest run of a case as it is."""
     path = user_path(folder)
-    targets = _meant(str(path), None) if os.path.isdir(path) else [path]
-    return _results_of(targets, Question(names, tolerance, compute))[0]
+    targets = runs_meant(str(path), None) if os.path.isdir(path) else [path]
+    return results_of(targets, Question(names, tolerance, compute))[0]
 
 
 def _own_results(case: Path, question: Question) -> ResultsReport:
@@ -87,8 +87,8 @@ def named_results(
 ) -> list[ResultsReport]:
     """For a job's id, its remote folder or its case, or for each job of a batch."""
     is_case = os.path.isdir(user_path(name)) and not os.path.isdir(user_path(name) / ".runback")
-    targets = _meant(name, cluster) if is_case else by_name([name], cluster)
-    return _results_of(targets, Question(names, tolerance, compute))
+    targets = runs_meant(name, cluster) if is_case else by_name([name], cluster)
+    return results_of(targets, Question(names, tolerance, compute))
 
 
 def job_results(jobs: Sequence[Record], question: Question) -> list[ResultsReport]:
@@ -103,7 +103,7 @@ def job_results(jobs: Sequence[Record], question: Question) -> list[ResultsRepor
         except (RunbackError, OSError) as error:
             return [ResultsReport.of_error(error).about(job) for job in latest]
         with open_records() as records:
-            histories = {job.token: _history(job, records) for job in latest}
+            histories = {job.token: history_of(job, records) for job in latest}
         bases: dict[str, ReportBasis] = {}
         reports: dict[str, ResultsReport] = {}
         for token, history in histories.items():
@@ -154,7 +154,7 @@ def _basis_of(
 def _latest_jobs(jobs: Sequence[Record]) -> list[Record]:
     """The tables are those of the folder, so its latest job vouches for them."""
     with open_records() as records:
-        return [_history(job, records)[-1] for job in jobs]
+        return [history_of(job, records)[-1] for job in jobs]
 
 
 def _copies(jobs: Sequence[Record], scratch: Path, question: Question) -> tuple[dict[str, Requests], _Copies]:
@@ -183,7 +183,7 @@ def _learn_of_other_machines(jobs: Sequence[Record], copies: _Copies) -> bool:
     return bool(behind)
 
 
-def _meant(target: str, cluster: str | None) -> Sequence[Path | Target]:
+def runs_meant(target: str, cluster: str | None) -> Sequence[Path | Target]:
     folder = user_path(target)
     if os.path.isdir(folder) and not _is_a_jobs_folder(folder):
         try:
@@ -198,7 +198,7 @@ def _meant(target: str, cluster: str | None) -> Sequence[Path | Target]:
     return [folder] if os.path.isdir(folder) and not isinstance(jobs[0], Named) else jobs
 
 
-def _results_of(targets: Sequence[Path | Target], question: Question) -> list[ResultsReport]:
+def results_of(targets: Sequence[Path | Target], question: Question) -> list[ResultsReport]:
     jobs = [each.job for each in targets if isinstance(each, Named)]
     of_jobs = iter(job_results(jobs, question) if jobs else ())
 
@@ -215,7 +215,7 @@ def _results_of(targets: Sequence[Path | Target], question: Question) -> list[Re
     return list(map(report, targets))
 
 
-def _history(job: Record, records: Records) -> list[Record]:
+def history_of(job: Record, records: Records) -> list[Record]:
     started = {each.token: each for each in records.history(job) if each.job_id}
     return own_jobs(sorted({job.token: job, **started}.values(), key=lambda each: each.created))
 

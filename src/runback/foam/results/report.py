@@ -13,9 +13,11 @@ from runback.foam.compute.gathering import Gathered
 from runback.foam.diagnosis.folder import DiagnosisReport
 from runback.foam.diagnosis.run_warnings import NOT_CONVERGED
 from runback.foam.inputs.details import CaseDetails
+from runback.foam.inputs.difference import Difference
 from runback.foam.numbers.quantities import Measurements, Quantity, advice_on_settling, main_quantities, measure
 from runback.foam.physics.model import Physics
 from runback.foam.reports import CaseMonitorReport
+from runback.foam.results.changes import OtherRun
 from runback.foam.results.computed import Answers, OwnOutput, answers_from_lines, answers_to, write_files
 from runback.foam.results.folders import output_folder
 from runback.foam.results.history import write_csv, write_plot
@@ -27,6 +29,7 @@ from runback.report import Report
 from runback.wording import CALL_AGAIN, option
 
 Entries = Mapping[str, Any] | None
+_PATHS = {"local_path", "images", "table_path", "page_path"}
 _MOST_PLOTTED = 6
 _MOST_WARNINGS = 12
 _FIT_IN_A_REPLY = 50
@@ -34,7 +37,8 @@ _ADD_ONE = f"Ask for a number from the fields with {option('compute')}, or add a
 
 
 class ResultsReport(JobReport):
-    NEVER_CUT: ClassVar[frozenset[str]] = JobReport.NEVER_CUT | {"local_path", "images", "table_path", "mesh"}
+    NEVER_CUT: ClassVar[frozenset[str]] = JobReport.NEVER_CUT | _PATHS | {"mesh"}
+    ONLY_IF_SET: ClassVar[frozenset[str]] = JobReport.ONLY_IF_SET | {"differences", "compared", "page_path"}
 
     local_path: str | None = None
     time: float | None = None
@@ -44,6 +48,9 @@ class ResultsReport(JobReport):
     physics: Physics | None = None
     images: list[str] = []
     table_path: str | None = None
+    differences: list[Difference] | None = None
+    compared: OtherRun | None = None
+    page_path: str | None = None
     _answers: Answers | None = None
 
     @property

@@ -36,10 +36,10 @@ def run_of_case(case: Path, cluster: str | None) -> Record | Path | None:
         if not differences_from_case(history, items):
             return history[-1]
     if histories and not is_current:
-        latest = histories[0]
+        latest, job = histories[0], histories[0][-1]
         differences = some(differences_from_case(latest, items))
-        problem = f"No run is of the case as it is. Its latest job, {latest[-1].job_id}, differs in {differences}."
-        raise WrongCall(problem, f"For that job's numbers, name {latest[-1].folder}. Or submit the case.")
+        problem = f"No run is of the case as it is. Its latest job, {job.job_id}, differs in {differences}."
+        raise WrongCall(problem, f"For that job's numbers, name {job.job_id} or {job.folder}. Or submit the case.")
     return case if by_hand else None
 
 

@@ -13,7 +13,7 @@ from runback.errors import Failed, RunbackError, Unreachable, WrongCall, some
 from runback.foam.case import Case
 from runback.foam.diagnosis.requests import CONTROL_DICT
 from runback.foam.entries import Value, edited_files, entry_text, parse_name
-from runback.foam.inputs.details import CaseDetails
+from runback.foam.inputs.details import CaseDetails, UpdateFate, note_fates
 from runback.foam.inputs.packing import is_field_or_mesh
 from runback.foam.update.rereading import kept_settings
 from runback.foam.workload.folder_copy import copy_folder
@@ -63,15 +63,22 @@ def _update(job: Record, entries: Mapping[str, Value], stop: bool) -> UpdateRepo
         raise WrongCall(f"Job {job.job_id} has not started, so it has nothing to write.", "Cancel it instead.")
     for _ in range(_MOST_TRIES):
         files = _edited(job, before, entries, stop)
-        note_update(job, entries, {path: file.content for path, file in files.items()})
+        number = note_update(job, entries, {path: file.content for path, file in files.items()})
         news = _replace(job, files, 0 if is_queued else CONFIRM_S)
         if news is None:
+            note_fates(job, number, dict.fromkeys(files, "not_made"))
             continue  # Another update, or the job's script, changed a file in the meantime.
         (after,) = observe([job])
         if is_queued and after.status == "queued":
+            note_fates(job, number, dict.fromkeys(files, "before_start"))
             summary = f"Job {job.job_id} has not started. It will start with the new {some(list(files))}."
             return UpdateReport(ok=True, status="updated", summary=summary)
-        return _confirmation(job, after, list(files), news, stop)
+        report = _confirmation(job, after, list(files), news, stop)
+        # A job that started meanwhile may have read the files at its start, which no log tells.
+        fates: dict[str, UpdateFate] = dict.fromkeys(files, "too_late") if after.ok and not is_queued else {}
+        fates.update(dict.fromkeys(report.confirmed, "read"))
+        note_fates(job, number, fates)
+        return report
     problem = "Nothing was changed: the job's files keep changing, or one is too large to fetch."
     raise Failed(problem, f"{SAME_CALL_AGAIN} in a while.", "scheduler")
 

@@ -43,7 +43,8 @@ def judge(seen: Sighting) -> Judgement:
     evidence = _evidence(seen, details)
     diagnosis = diagnose(evidence)
     details.solver_seen = details.solver_seen or diagnosis.shows_solver
-    version = version_in(evidence.own(LOG)) if evidence.ended else None
+    details.openfoam_version = version_in(evidence.own(LOG))
+    version = details.openfoam_version if evidence.ended else None
     if version not in (None, known_version(seen.job.cluster)) and _ran_the_setups_openfoam(evidence):
         remember_version(seen.job.cluster, version)
     report = CaseMonitorReport.of(diagnosis)

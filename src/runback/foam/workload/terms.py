@@ -30,10 +30,14 @@ class CaseChoices(BaseModel):
         return JobRequest(source=case_path, label=label, choices=self.model_dump(), also_reads=script)
 
 
-def note_update(job: Record, entries: Mapping[str, Any], files: Mapping[str, bytes]) -> None:
-    """Call it before the files go to the live job. The entries then stay in force when the job is continued."""
+def note_update(job: Record, entries: Mapping[str, Any], files: Mapping[str, bytes]) -> int:
+    """Call it before the files go to the live job. The entries then stay in force when the job is continued.
+
+    Gives the update's place among the job's changes.
+    """
     with open_records() as records, records.transaction():
-        details = CaseDetails.of(records.changing(job, entries, files))
+        changed = records.changing(job, entries, files)
+        details = CaseDetails.of(changed)
         details.note_entries(Path(job.source), entries)
         details.note_changed_files(files)
         records.noted(job, details.model_dump(include={"set_entries", "replaced", "overview", "overview_warnings"}))
@@ -41,3 +45,4 @@ def note_update(job: Record, entries: Mapping[str, Any], files: Mapping[str, byt
     # Another machine takes the job up from this copy, and must not take it for the unchanged case.
     lines = script_text("inputs.sh", __package__) + call("replace_record", job.state_folder, keepsake(history))
     ask(up_to_date(job.cluster), [], lines)
+    return len(changed.inputs.changes) - 1
