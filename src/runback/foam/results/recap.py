@@ -104,7 +104,10 @@ def compare(this: Recap, other: Recap) -> None:
 def _recap(target: Path | Target, question: Question) -> Recap:
     if isinstance(target, Path):
         (report,), job = results_of([target], question), _job_of_download(target)
-        return Recap(report.about(job), _until(job), target) if job else Recap(report, (), target)
+        if job is None:
+            return Recap(report, (), target)
+        report.physics = ResultsReport.model_validate(job.verdict).physics or report.physics
+        return Recap(report.about(job), _until(job), target)
     if not isinstance(target, Named):
         return Recap(ResultsReport.like(target))
     job = target.job
@@ -160,9 +163,10 @@ def _download_of(job: Record) -> Path | None:
 
 
 def _job_of_download(folder: Path) -> Record | None:
+    """Not of a look at a live job, which may have been updated since."""
     marker = Marker.read(folder)
-    if not marker or not marker.job_id:
+    if not marker or not marker.job_id or not marker.download:
         return None
     with open_records() as records:
-        jobs = records.having("job_id", marker.job_id)
+        jobs = [job for job in records.having("job_id", marker.job_id) if job.verdict]
     return next((job for job in jobs if any(os.path.samefile(folder, copy) for copy in copies_of(job))), None)
