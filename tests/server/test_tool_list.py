@@ -96,3 +96,13 @@ async def test_the_argument_that_gemini_adds_to_every_call_is_no_reason_to_refus
     async with Client(build_server()) as client:
         result = await client.call_tool("run_python", {"code": "", "cwd": str(tmp_path), "wait_for_previous": True})
     assert result.structured_content["ok"]
+
+
+async def test_each_tool_has_its_own_title_and_an_arguments_text_is_with_the_argument():
+    tools = {tool.name: tool for tool in await build_server().list_tools()}
+    assert len({tool.title for tool in tools.values() if tool.title}) == len(tools)
+    assert not any("Args:" in tool.description for tool in tools.values())
+    arguments = tools["upload_and_monitor_openfoam_case_on_hpccube"].input_schema["properties"]
+    assert arguments["compute"]["description"].startswith("Numbers to take")
+    assert arguments["compute"]["description"].endswith("to verify.")
+    assert "description" not in arguments["case_path"]

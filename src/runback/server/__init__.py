@@ -41,10 +41,7 @@ class _ToolServer(MCPServer):
         super().__init__("runback", version=__version__, instructions=_INSTRUCTIONS, log_level="WARNING")
         self._served = {tool.name: tool for tool in tools}
         for tool in self._served.values():
-            description = inspect.getdoc(tool.function)
-            self.add_tool(
-                _handler(tool), tool.name, description=description, annotations=tool.hints, structured_output=False
-            )
+            self.add_tool(_handler(tool), tool.name, tool.title, tool.description, tool.hints, structured_output=False)
 
     async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None, **options: Any) -> Any:
         if tool := self._served.get(name):
@@ -55,8 +52,14 @@ class _ToolServer(MCPServer):
         return await super().call_tool(name, arguments, context, **options)
 
     async def list_tools(self) -> list[Tool]:
-        tools = await super().list_tools()
-        return [tool.model_copy(update={"input_schema": _plain(tool.input_schema)}) for tool in tools]
+        return [_as_listed(tool, self._served[tool.name]) for tool in await super().list_tools()]
+
+
+def _as_listed(tool: Tool, served: ServedTool) -> Tool:
+    schema = _plain(tool.input_schema)
+    for name, text in served.about_arguments.items():
+        schema["properties"][name]["description"] = text
+    return tool.model_copy(update={"input_schema": schema})
 
 
 def _handler(tool: ServedTool) -> Any:
@@ -90,11 +93,16 @@ def _plain(schema: Any) -> Any:
         return [_plain(part) for part in schema]
     if not isinstance(schema, dict):
         return schema
-    plain = {key: _plain(part) for key, part in schema.items() if (key, part) != ("default", None)}
+    plain = {key: _plain(part) for key, part in schema.items() if not _goes_without_saying(key, part)}
     choices = [choice for choice in plain.pop("anyOf", []) if choice != {"type": "null"}]
     if len(choices) > 1:
         return {**plain, "anyOf": choices}
     return {**plain, **choices[0]} if choices else plain
+
+
+def _goes_without_saying(key: str, value: Any) -> bool:
+    """What a mapping may hold, its description shows in fewer bytes, unless that is only text."""
+    return (key, value) == ("default", None) or (key == "additionalProperties" and value != {"type": "string"})
 
 
 def served_tools(groups: Iterable[str] = GROUPS) -> list[ServedTool]:

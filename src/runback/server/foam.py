@@ -65,17 +65,10 @@ class JobName(BaseModel):
 def upload_and_submit_openfoam_case_on_hpccube(
     case_path: str, options: SubmitArguments, cluster: str | None = None, wait_s: float = WAIT_S
 ) -> "SubmitReport":
-    """Check an OpenFOAM case, upload it and submit it as a job. This is a real run: call it only on the user's word.
+    """Check an OpenFOAM case and submit it as a job to monitor. Only on the user's word.
 
-    `submitted` gives `remote_case_dir` and `job_id` to monitor. On `uploading`, or after a time-out, make the same
-    call again: no job is made twice unless `resubmit` is set. On `needs_input`, ask the user for what is `missing`.
-    `cluster="local"` runs on this machine. `script` defaults to Allrun, and may lie outside the case.
-    `set_entries`, such as {"system/controlDict:endTime": 5}, changes only the job's copy. `sbatch_args`, such as
-    ["--time=48:00:00"], win over the script's own lines. `extra_paths` are files outside the case that it
-    refers to by relative paths. `compute`, as in read_openfoam_results, comes with the finished job.
-    `trial` first runs the solver's first steps in a copy, and queues no case that fails there. `only` never queues.
-    `continue_from` is an ended job's `remote_case_dir`: alone, it restarts the solver from its last complete time
-    step; with a `script`, it runs just that script over the results. Edited dictionaries and scripts are sent.
+    Arguments as in upload_and_monitor_openfoam_case_on_hpccube. On `uploading` or a time-out, repeat the call: no job
+    is made twice. On `needs_input`, ask the user for what is `missing`.
     """
     from runback.foam.workload.request import submit_request
     from runback.jobs.submit import submit
@@ -87,10 +80,12 @@ def upload_and_submit_openfoam_case_on_hpccube(
 def upload_and_submit_openfoam_cases_on_hpccube(
     case_paths: list[str], options: SubmitArguments, cluster: str | None = None, wait_s: float = WAIT_S
 ) -> "JobsReport":
-    """Submit many cases as the single tool does, one job each. One bad case stops no other.
+    """Submit many cases as the single tool does, one job each, to monitor by `batch_id`.
 
-    Monitor them by `batch_id`. Entries that are `retryable` met the site's submit limit: the same call later submits
-    just those, with no new upload. `continue_from` takes a `batch_id` or remote folders.
+    One bad case stops no other. The same call later submits those that are `retryable`.
+
+    Args:
+        continue_from: A batch_id, or remote folders.
     """
     from runback.foam.workload.request import submit_request
     from runback.jobs.batches import submit_batch_report
@@ -102,10 +97,12 @@ def upload_and_submit_openfoam_cases_on_hpccube(
 def monitor_openfoam_case_on_hpccube(
     remote_case_dir: str | None = None, job_id: str | int | None = None, wait_s: float = 0, cluster: str | None = None
 ) -> "JobReport":
-    """Tell how a job stands. With `wait_s`, return as soon as it ends, or after that many seconds.
+    """Tell how a job stands, and at its end its verdict and numbers.
 
-    On `queued`, `running` or `unknown`, ask again after `next_poll_seconds`. On `finished`, download. On `failed`,
-    don't: pass on its `summary`. Cancelling this call leaves the job running.
+    Until then, ask again after `next_poll_seconds`. Don't download a job that `failed`.
+
+    Args:
+        wait_s: Wait up to this long for its end.
     """
     from runback.foam.reports import CaseMonitorReport
     from runback.jobs.lookup import by_folder_and_id
@@ -118,10 +115,10 @@ def monitor_openfoam_case_on_hpccube(
 def monitor_openfoam_cases_on_hpccube(
     jobs: list[JobName] | None = None, batch_id: str | None = None, wait_s: float = 0, cluster: str | None = None
 ) -> "GroupedReport":
-    """Tell how many jobs stand, `grouped` by status: those in `jobs`, a batch, or with neither all that are unfinished.
+    """Tell how many jobs stand, `grouped` by status: `jobs`, a batch, or else all that are unfinished.
 
-    With `wait_s`, return as soon as one more ends. Identical failures are told once, in `failures`. Past 50 jobs,
-    the file `full_report` lists them all.
+    Args:
+        wait_s: Wait up to this long for one more to end.
     """
     from runback.jobs.batches import monitor_batch_report
     from runback.jobs.lookup import by_batch, by_folder_and_id
@@ -138,9 +135,26 @@ def monitor_openfoam_cases_on_hpccube(
 def upload_and_monitor_openfoam_case_on_hpccube(
     case_path: str, options: SubmitArguments, cluster: str | None = None
 ) -> "JobReport":
-    """Submit a case and block until it has finished or failed. For a long job, submit and monitor separately.
+    """Check an OpenFOAM case, run it and wait: one call gives its verdict and numbers. Only on the user's word.
 
-    If the call is cancelled or times out, the job goes on, and the same call again picks it up.
+    For a long job, submit and monitor instead. After a time-out, the same call picks the job up.
+
+    Args:
+        script: Allrun by default. It may lie outside the case.
+        set_entries: For the job's copy only: {"system/controlDict:endTime": 5}
+        compute: Numbers to take, by name. Each is {field: "U.x", patch|zone|point|line, op:
+            mean|min|max|sum|integral|profile|crossing|steepest, level, along: "x", region, times: "all"}, or {quantity:
+            "forceCoeffs/Cl", op: mean|amplitude|frequency}, or {formula: "900*(a-b)", unit}. Fields include
+            wallShearStress, wallHeatFlux, yPlus, vorticity, Q, Ma, Qdot. Add expect or reference (a CSV file), and
+            tolerance, to verify.
+        sbatch_args: They win over the script's own: ["--time=48:00:00"]
+        ignore: Rules of the check to pass over.
+        trial: Try the first steps in a copy, and queue no case that fails there. `only` never queues.
+        resubmit: Make a second job of the same case.
+        extra_paths: Files outside the case that it refers to.
+        continue_from: An ended job's remote_case_dir. Restarts its solver, or runs just `script` over its results.
+            Edits are sent.
+        cluster: `local` is this machine.
     """
     from runback.foam.workload.request import submit_request
     from runback.jobs.submit import submit_and_wait
@@ -158,9 +172,10 @@ def download_openfoam_case_from_hpccube(
 ) -> "DownloadReport":
     """Download a job's results into a new folder, `local_path`, and run the case's validate.py on them.
 
-    Look at monitor's `result_bytes` first: `times="latest"` skips earlier time steps, and `include` takes patterns
-    such as "postProcessing/**". On `downloading`, or after a broken connection, make the same call again.
-    Download a failed job only if the user asks; `ok` stays false.
+    Mind the monitor's `result_bytes`. On `downloading` or a broken connection, repeat the call.
+
+    Args:
+        include: Only these, such as postProcessing/**
     """
     from runback.jobs.download import download
     from runback.jobs.lookup import by_name
@@ -181,7 +196,11 @@ def check_openfoam_case(
     ignore: list[str] | None = None,
     cluster: str | None = None,
 ) -> "CheckReport":
-    """Say what a case is (`overview`), and find its mistakes. Nothing is run. `ignore` takes a problem's `rule`."""
+    """Say what a case is, and find its mistakes. Nothing is run. A submit does this too.
+
+    Args:
+        ignore: Problems' rules.
+    """
     from runback.foam.check import check_case
 
     return check_case(
@@ -195,7 +214,11 @@ def check_openfoam_case(
 
 
 def search_openfoam_tutorials(search: str, cluster: str | None = None) -> "ExamplesReport":
-    """Show how the cluster's own OpenFOAM tutorials write an entry, so that a fix fits that version. Takes a regex."""
+    """Show how the tutorials of the cluster's own OpenFOAM write an entry.
+
+    Args:
+        search: A regex.
+    """
     from runback.foam.examples import ExamplesReport, search_tutorials
 
     if_slow(ExamplesReport)
@@ -203,7 +226,11 @@ def search_openfoam_tutorials(search: str, cluster: str | None = None) -> "Examp
 
 
 def diagnose_openfoam_case(case_path: str, state: str | None = None, exit_code: int | None = None) -> "DiagnosisReport":
-    """Judge the logs in any local folder: did the run finish, and if not, why. Give Slurm's `state` if it is known."""
+    """Judge the logs in a local folder: did the run finish, and if not, why.
+
+    Args:
+        state: Slurm's, if known.
+    """
     from runback.foam.diagnosis.folder import diagnose_folder
 
     return diagnose_folder(case_path, state, exit_code)
@@ -211,12 +238,19 @@ def diagnose_openfoam_case(case_path: str, state: str | None = None, exit_code: 
 
 @with_options
 def configure_cluster(options: ClusterChanges, cluster: str | None = None) -> "SiteReport":
-    """Test a login, and keep it as the default cluster while this server runs. Settings left out stay as they are.
+    """Test a login, and keep it as the default cluster while this server runs. Gives the `site`'s partitions, accounts
+    and modules, and `offers` of settings.
 
-    Use only what the user gave. `key_path` is a path, never a key's content. `setup` holds shell lines that load
-    OpenFOAM. `cluster` names these settings. `scheduler` (slurm, pbs, sge) is noticed; direct means none.
-    `sbatch_args` are always that scheduler's own options. Gives the `site`'s partitions, accounts and modules, and
-    `offers` of settings. `max_core_hours` limits one call's cost, and can't exceed the config file's.
+    Use only what the user gave. Settings left out stay as they are.
+
+    Args:
+        key_path: Never a key's content.
+        setup: Shell lines that load OpenFOAM.
+        sbatch_args: The scheduler's own options.
+        quick_runs: Where trials run: queue, login or a cluster.
+        max_core_hours: For one call. It can't exceed the config file's.
+        scheduler: Noticed by itself: slurm, pbs, sge, or direct for none.
+        cluster: A name for these settings.
     """
     from runback.foam.site import configure
     from runback.foam.site.report import SiteReport
@@ -233,9 +267,12 @@ def list_openfoam_jobs(
     since: str | None = None,
     skip: int = 0,
 ) -> "JobsReport":
-    """List the jobs submitted from this machine, newest first, as last seen. No cluster is asked.
+    """List the jobs submitted from this machine, newest first, as last seen.
 
-    `label` is a glob. `status`: submitted, finished or failed. `since`: a date, or an age such as 3d.
+    Args:
+        label: A glob.
+        status: submitted, finished or failed
+        since: A date, or an age such as 3d.
     """
     from runback.jobs.listing import list_jobs
 
@@ -245,7 +282,7 @@ def list_openfoam_jobs(
 def cancel_openfoam_job(
     remote_case_dir: str | None = None, job_id: str | int | None = None, cluster: str | None = None
 ) -> "JobReport":
-    """Cancel a job, on the user's word. Its files stay on the cluster."""
+    """Cancel a job, on the user's word. Its files stay."""
     from runback.foam.reports import CaseMonitorReport
     from runback.jobs.lookup import by_folder_and_id
     from runback.jobs.manage import cancel
@@ -259,16 +296,16 @@ def _text(job_id: str | int | None) -> str | None:
 
 
 TOOLS = [
-    ServedTool(upload_and_submit_openfoam_case_on_hpccube, USES_CLUSTER),
-    ServedTool(upload_and_submit_openfoam_cases_on_hpccube, USES_CLUSTER),
-    ServedTool(monitor_openfoam_case_on_hpccube, READS),
-    ServedTool(monitor_openfoam_cases_on_hpccube, READS),
-    ServedTool(upload_and_monitor_openfoam_case_on_hpccube, USES_CLUSTER),
-    ServedTool(download_openfoam_case_from_hpccube, USES_CLUSTER, figures_of),
-    ServedTool(check_openfoam_case, READS),
-    ServedTool(search_openfoam_tutorials, READS),
-    ServedTool(diagnose_openfoam_case, READS),
-    ServedTool(configure_cluster, USES_CLUSTER),
-    ServedTool(list_openfoam_jobs, READS),
-    ServedTool(cancel_openfoam_job, DESTROYS),
+    ServedTool(upload_and_submit_openfoam_case_on_hpccube, "Submit a case", USES_CLUSTER),
+    ServedTool(upload_and_submit_openfoam_cases_on_hpccube, "Submit many cases", USES_CLUSTER),
+    ServedTool(monitor_openfoam_case_on_hpccube, "Monitor a job", READS),
+    ServedTool(monitor_openfoam_cases_on_hpccube, "Monitor many jobs", READS),
+    ServedTool(upload_and_monitor_openfoam_case_on_hpccube, "Run a case to its end", USES_CLUSTER),
+    ServedTool(download_openfoam_case_from_hpccube, "Download results", USES_CLUSTER, figures_of),
+    ServedTool(check_openfoam_case, "Check a case", READS),
+    ServedTool(search_openfoam_tutorials, "Search tutorials", READS),
+    ServedTool(diagnose_openfoam_case, "Diagnose logs", READS),
+    ServedTool(configure_cluster, "Set up a cluster", USES_CLUSTER),
+    ServedTool(list_openfoam_jobs, "List jobs", READS),
+    ServedTool(cancel_openfoam_job, "Cancel a job", DESTROYS),
 ]

@@ -22,16 +22,17 @@ def read_openfoam_results(
     compare_with: str | int | None = None,
     page: bool = False,
 ) -> "ResultsReport":
-    """Read forces, probes and other function objects' numbers, and the mesh's quality. It needs no download.
+    """Read the numbers, physics and mesh quality of a running or ended job, or of a local folder. It needs no download.
 
-    Give a running or ended job's folder, or a local one. `names` are globs, such as `forceCoeffs/C[dl]`.
     `mean` is over the last fifth of the run. Rely on a value only if `ok` and `settled`.
-    `compute` has OpenFOAM take any number from the fields, by a short job if need be. It maps names to entries:
-    {"field": "U.x", "patch"|"zone"|"point"|"line": ..., "op": mean|min|max|sum|integral|profile|crossing|steepest},
-    with `level`, `along` ("x"), `region`, and `times`: "all" for a history and its `rate`. Fields include
-    wallShearStress, wallHeatFlux, yPlus, vorticity, Q, Ma, Qdot. Or {"quantity": "forceCoeffs/Cl", "op":
-    frequency|amplitude|mean}, or {"formula": "900*(a-b)", "unit": "Pa"}. `expect` or `reference` (a CSV file), with
-    `tolerance`, verifies the run.
+
+    Args:
+        names: Globs, such as forceCoeffs/C[dl]
+        tolerance: The drift that counts as settled.
+        compute: As in upload_and_monitor_openfoam_case_on_hpccube: {"dp": {"field": "p", "patch": "inlet"}}. It may
+            start a short job.
+        compare_with: Another job: its id, folder or case.
+        page: Write the run as HTML.
     """
     from runback.foam.page import look_back
     from runback.foam.results.reading import folder_results, named_results
@@ -66,7 +67,10 @@ def visualize_openfoam_case(
 ) -> "PictureReport":
     """Draw downloaded results: by default the latest time, cut through the body, and the residuals.
 
-    `plane`: such as "z=1.5". `patches`: globs or groups. `bounds`: x0 x1 y0 y1 z0 z1. `mesh` adds its lines.
+    Args:
+        plane: Such as z=1.5
+        patches: Globs or groups.
+        bounds: x0 x1 y0 y1 z0 z1
     """
     from runback.foam.render import PictureReport, visualize
 
@@ -81,6 +85,6 @@ def _still_pictures(report: "PictureReport | ResultsReport") -> list[str]:
 
 
 TOOLS = [
-    ServedTool(read_openfoam_results, USES_CLUSTER, _still_pictures),
-    ServedTool(visualize_openfoam_case, ADDS_FILES, _still_pictures),
+    ServedTool(read_openfoam_results, "Read results", USES_CLUSTER, _still_pictures),
+    ServedTool(visualize_openfoam_case, "Draw results", ADDS_FILES, _still_pictures),
 ]

@@ -16,9 +16,11 @@ if TYPE_CHECKING:
 def read_job_files(
     remote_case_dir: str, path: str = "", search: str = "", lines: int = LINES_SHOWN, cluster: str | None = None
 ) -> "FilesReport":
-    """List a job's folder on the cluster, or give a file's last `lines` (its first, if negative).
+    """List a job's folder on the cluster, or read a file there.
 
-    `search` is a regular expression: it gives the matching lines of that file or folder.
+    Args:
+        search: A regex, for a file or folder.
+        lines: The last ones; if negative, the first.
     """
     from runback.jobs.files import FilesReport, read_files
 
@@ -29,9 +31,11 @@ def read_job_files(
 def update_openfoam_job(
     remote_case_dir: str, set_entries: dict[str, Any] | None = None, stop: bool = False, cluster: str | None = None
 ) -> "UpdateReport":
-    """Change entries of a running job, such as {"system/controlDict:endTime": 900}, or `stop` it with a write.
+    """Change a running job. `ok` means that the solver's log confirmed it.
 
-    `ok` means that the solver's log confirmed it.
+    Args:
+        set_entries: {"system/controlDict:endTime": 900}
+        stop: Write, then end.
     """
     from runback.foam.update import UpdateReport, update_job
 
@@ -40,7 +44,11 @@ def update_openfoam_job(
 
 
 def remove_openfoam_job(remote_case_dir: str, force: bool = False, cluster: str | None = None) -> "RemovalReport":
-    """Delete an ended job's folder on the cluster, on the user's word. Results not downloaded need `force`."""
+    """Delete an ended job's folder on the cluster, on the user's word.
+
+    Args:
+        force: Even results not downloaded.
+    """
     from runback.jobs.lookup import by_name
     from runback.jobs.remove import RemovalReport, remove
 
@@ -52,7 +60,7 @@ def remove_openfoam_job(remote_case_dir: str, force: bool = False, cluster: str 
 
 
 TOOLS = [
-    ServedTool(read_job_files, READS),
-    ServedTool(update_openfoam_job, DESTROYS),
-    ServedTool(remove_openfoam_job, DESTROYS),
+    ServedTool(read_job_files, "Read a job's files", READS),
+    ServedTool(update_openfoam_job, "Steer a job", DESTROYS),
+    ServedTool(remove_openfoam_job, "Delete a job's folder", DESTROYS),
 ]

@@ -19,11 +19,14 @@ def run_openfoam_study(
     retry_failed: bool = False,
     trial: Literal["before", "only", "no"] | None = None,
 ) -> "StudyReport":
-    """Run a parameter sweep or mesh study, one real job a variant: only on the user's word. Its TOML file:
-    case = "dir"; measure = ["forceCoeffs/Cd"]; refine = [1, 1.5, 2.25]; [vary] "0/U:internalField" = [values];
-    [[variant]] with name, parameters, set_entries, files.
+    """Run a parameter sweep or mesh study, one real job a variant: only on the user's word.
 
     While `running`, call again: only new or changed variants run. Don't rely on `unsettled` values.
+
+    Args:
+        study_path: A TOML file: case = "dir"; measure = ["forceCoeffs/Cd"]; refine = [1, 1.5, 2.25]; [compute]; [vary]
+            "0/U:internalField" = [values]; [[variant]] with name, parameters, set_entries, files.
+        wait_s: It returns sooner if all have ended.
     """
     from runback.jobs.submit import last_changes
     from runback.study.report import StudyReport
@@ -38,4 +41,4 @@ def _plots(report: "StudyReport") -> list[str]:
     return [] if report.ok is None else report.images[:_MOST_IMAGES]
 
 
-TOOLS = [ServedTool(run_openfoam_study, USES_CLUSTER, _plots)]
+TOOLS = [ServedTool(run_openfoam_study, "Run a study", USES_CLUSTER, _plots)]

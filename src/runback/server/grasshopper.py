@@ -21,12 +21,16 @@ def recompute_and_read(
     inputs: dict[str, Any] | None = None,
     export: str | None = None,
 ) -> "RecomputeReport":
-    """Recompute a Grasshopper Python component on the code now in gh_scripts/ and mymodules/, and report on that run.
+    """Recompute a Grasshopper Python component on the code now in gh_scripts/ and mymodules/.
 
-    Only `verified` means right: it needs a VALIDATION_REPORT from an independent cross-check.
-    `target`: a GUID or name; by default the component grouped with the server. `capture` adds a picture. `inputs`
-    replaces values for this round. `export`: a .3dm, .stl, inputs .json or stand-alone .py path. `headless` runs
-    gh_scripts/ENTRY.py without Rhino, on gh_scripts/ENTRY.inputs.json: {"outputs": ["a"], "inputs": {"x": 3}}.
+    `verified` needs a VALIDATION_REPORT from an independent cross-check.
+
+    Args:
+        target: A GUID or name. By default the one grouped with the server.
+        headless: Run gh_scripts/ENTRY.py without Rhino, on ENTRY.inputs.json: {"outputs": ["a"], "inputs": {"x": 3}}
+        capture: Add a picture.
+        inputs: Other values for this round.
+        export: A .3dm, .stl, inputs .json or stand-alone .py path.
     """
     from runback.grasshopper import bridge
 
@@ -42,7 +46,7 @@ def read_grasshopper_result(
     port: int = DEFAULT_PORT,
     project_root: str | None = None,
 ) -> "RecomputeReport":
-    """Collect the report of an earlier recompute (by default the latest), as after a `timeout`."""
+    """Collect an earlier recompute (by default the latest), as after a `timeout`."""
     from runback.grasshopper import bridge
 
     return bridge.read_result(request_id, wait_timeout_s, port, project_root)
@@ -58,9 +62,10 @@ def stop_grasshopper_run(port: int = DEFAULT_PORT, project_root: str | None = No
 def prepare_grasshopper_project(
     project_root: str | None = None, packages: list[str] | None = None, python: str | None = None
 ) -> "ProjectReport":
-    """Set up or update a project, and its .venv with what the code imports plus `packages`. Safe to repeat.
+    """Set up or update a Grasshopper project, and its .venv with what the code imports. Safe to repeat.
 
-    Never put a name from `unresolved_imports` into `packages`: ask the user.
+    Args:
+        packages: Never a name from unresolved_imports: ask the user.
     """
     from runback.grasshopper.environment import prepare_project
 
@@ -90,10 +95,14 @@ def edit_grasshopper(
     project_root: str | None = None,
     port: int = DEFAULT_PORT,
 ) -> "EditReport":
-    """Edit a live Python `component`, or `create` one that runs gh_scripts/CREATE.py, in one undo step.
+    """Edit or create a live Python component, in one undo step.
 
-    `adopt` moves its code to gh_scripts/ADOPT.py. A parameter is added as "z" or "z:float:list" (type hint, access),
-    and renamed as "old=new". A slider is "z=MIN:VALUE:MAX", and a wire "OBJECT.OUTPUT=z".
+    Args:
+        adopt: Move its code to gh_scripts/ADOPT.py.
+        create: A new one that runs gh_scripts/CREATE.py.
+        inputs: Add z or z:float:list (hint, access), or rename: old=new
+        sliders: z=MIN:VALUE:MAX
+        wires: OBJECT.OUTPUT=z
     """
     from runback.grasshopper import wiring
     from runback.guest.grasshopper.edits import EditRequest
@@ -107,10 +116,10 @@ def _picture(report: "RecomputeReport") -> list[str]:
 
 
 TOOLS = [
-    ServedTool(recompute_and_read, DESTROYS, _picture),
-    ServedTool(read_grasshopper_result, READS),
-    ServedTool(inspect_grasshopper, READS),
-    ServedTool(edit_grasshopper, DESTROYS),
-    ServedTool(stop_grasshopper_run, DESTROYS),
-    ServedTool(prepare_grasshopper_project, INSTALLS),
+    ServedTool(recompute_and_read, "Recompute a component", DESTROYS, _picture),
+    ServedTool(read_grasshopper_result, "Read a recompute", READS),
+    ServedTool(inspect_grasshopper, "Inspect a canvas", READS),
+    ServedTool(edit_grasshopper, "Edit a component", DESTROYS),
+    ServedTool(stop_grasshopper_run, "Stop a recompute", DESTROYS),
+    ServedTool(prepare_grasshopper_project, "Prepare a project", INSTALLS),
 ]

@@ -38,16 +38,24 @@ def run_python(
     env_vars: dict[str, str] | None = None,
     profile: bool = False,
 ) -> "RunReport":
-    """Run Python with the packages it needs. Returns a verdict, its figures as images, the files it wrote, its
-    warnings and the variables at an error (text that it has read only with `show_text`).
+    """Run a script, `code` or `module` with the packages it needs, with the user's rights. Gives a verdict, figures,
+    files written, and the variables at an error.
 
-    Give `script_path` (.py or .ipynb, never modified), `code` (`save_as` keeps it) or `module` (e.g. pytest).
-    It uses the project's environment, else an isolated one from its imports; `project`, `env` (venv or conda folder)
-    or `isolated` overrides that. `cwd` defaults to the script's folder. With `wait_s` a longer run goes on, and you
-    get a `run_id`. `timeout_s` is 300, or none with `wait_s`. For `verified`, set VALIDATION_REPORT = {"passed": bool,
-    "checks": [...], "method_summary": "..."} from an independent check. Never put a name from `unresolved_imports`
-    into `with_packages`: ask the user. It runs with the user's rights. `profile` finds the slow lines.
-    `cluster` runs it there as a job, with its modules and `extra_paths` (its data); small outputs come back.
+    For `verified`, set VALIDATION_REPORT = {"passed": bool, "checks": [...], "method_summary": "..."} from an
+    independent check.
+
+    Args:
+        script_path: .py or .ipynb, never modified.
+        save_as: Keeps `code`.
+        with_packages: Never a name from unresolved_imports: ask the user.
+        env: A venv or conda folder. By default the project's, else an isolated one.
+        cwd: By default the script's folder.
+        timeout_s: Then it is stopped, and you learn where it hung. None with wait_s.
+        wait_s: A longer run goes on, and gives a run_id.
+        cluster: Run there as a job.
+        extra_paths: That job's data.
+        show_text: Show text in variables at an error.
+        profile: Find the slow lines.
     """
     from runback.python.detached import start_run
     from runback.python.request import RunRequest
@@ -80,21 +88,21 @@ def run_python(
 
 
 def read_python_result(run_id: str | None = None, wait_s: float = 0) -> "RunReport":
-    """The verdict of a run that gave a `run_id`, or its output and stacks so far. Waits up to `wait_s` for its end."""
+    """The verdict of a run that gave a `run_id`, or its output and stacks so far."""
     from runback.python.detached import read_run
 
     return read_run(run_id, wait_s)
 
 
 def stop_python_run(run_id: str) -> "RunReport":
-    """End a run started with `wait_s` or `cluster`, and its child processes."""
+    """End a run that gave a `run_id`, and its child processes."""
     from runback.python.detached import stop_run
 
     return stop_run(run_id)
 
 
 def list_python_dependencies(script_path: str) -> "DependencyReport":
-    """List the packages that a script needs, and the imports that no known package provides. Nothing is run."""
+    """List the packages that a script needs, and the imports that none provides. Nothing is run."""
     from runback.python.run import list_dependencies
 
     return list_dependencies(script_path)
@@ -109,9 +117,9 @@ def figures_of(report: "RunReport | DownloadReport") -> Iterator[Path]:
 
 
 TOOLS = [
-    ServedTool(run_python, RUNS_ANYTHING, figures_of),
+    ServedTool(run_python, "Run Python", RUNS_ANYTHING, figures_of),
     # It brings a job's small files back, and keeps a copy of any that they replace.
-    ServedTool(read_python_result, ADDS_FILES, figures_of),
-    ServedTool(stop_python_run, DESTROYS),
-    ServedTool(list_python_dependencies, READS),
+    ServedTool(read_python_result, "Read a Python run", ADDS_FILES, figures_of),
+    ServedTool(stop_python_run, "Stop a Python run", DESTROYS),
+    ServedTool(list_python_dependencies, "List a script's packages", READS),
 ]
