@@ -1,5 +1,12 @@
-"""`site` is the test cluster's login with each scheduler in turn: real Slurm, real Grid Engine, and PBS's replies."""
+"""`site` is the test cluster's login with each scheduler in turn: real Slurm, real Grid Engine, and PBS's replies.
 
+RUNBACK_TEST_PBS may name the folder of a real PBS's commands instead. The tests change its settings and delete its
+jobs, so it must be yours alone. It needs one node pbs01 of 32 CPUs, the queues workq and closed (not enabled), and to
+run root's jobs.
+"""
+
+import os
+import re
 import subprocess
 import time
 from pathlib import Path
@@ -14,7 +21,7 @@ class SchedulerSite:
     """Each scheduler's class below tells what the tests must type for it."""
 
     def __init__(self, login, commands):
-        self.login, self.commands = login, commands
+        self.login, self.commands, self.changed = login, commands, []
         for name in self.own_commands:
             self.unwrap(name)
         self.configure()
@@ -54,23 +61,61 @@ class SlurmSite(SchedulerSite):
 class PbsSite(SchedulerSite):
     key, submit_command, list_command, own_commands = "pbs", "qsub", "qselect", pbs.COMMANDS
     hold, wrong_queue, time_limit, usual_options = "-h", "-q nowhere", "-l walltime=10:00", ("-q workq",)
+    queue, cores, after = "workq", "-l select=1:ncpus={}:mpiprocs=1", "-W depend=afterany:{}"
 
     def live_jobs(self):
         return self.run("qselect").split()
 
     def use_up_time(self, job_id):
-        (self.commands.parent / f"{job_id}.overdue").touch()
+        self.run("qalter", "-l", "walltime=1", job_id)
+
+    def suspend(self, job_id):
+        self.run("qsig", "-s", "suspend", job_id)
+
+    def resume(self, job_id):
+        self.run("qsig", "-s", "resume", job_id)
+
+    def hide_accounts(self):
+        self.wrap("qstat", '[ "$1" = -x ] || exec "$real" "$@"')
+
+    def seconds_used(self, job_id):
+        used = re.search(r"resources_used.walltime = 00:(\d+):(\d+)", self.run("qstat", "-xf", job_id))
+        return used and 60 * int(used[1]) + int(used[2])
+
+    def set(self, name, value):
+        self.run("qmgr", "-c", f'set server {name}="{value}"')
+        self.changed.append(name)
+
+    def clean_up(self):
+        self.run("qdel", *self.live_jobs())
+        self.await_empty_queue()
+        for name in self.changed:
+            self.run("qmgr", "-c", f"unset server {name}")
 
 
 class GridEngineSite(SchedulerSite):
     key, submit_command, list_command, own_commands = "sge", "qsub", "qstat", grid_engine.COMMANDS
     hold, wrong_queue, time_limit, usual_options = "-h", "-q nowhere", "-l h_rt=30", ("-pe smp",)
+    queue, cores, after = "all.q", "-pe smp {}", "-hold_jid {}"
 
     def live_jobs(self):
         return [row.split()[0] for row in self.run("qstat").splitlines()[2:]]
 
     def use_up_time(self, job_id):
         """The limit of a running job can't be changed, so it is short."""
+
+    def suspend(self, job_id):
+        self.run("qmod", "-sj", job_id)
+
+    def resume(self, job_id):
+        self.run("qmod", "-usj", job_id)
+
+    def hide_accounts(self):
+        self.wrap("qacct", "exit 1")
+
+    def seconds_used(self, job_id):
+        used = re.search(r"ru_wallclock +(\d+)", self.run("qacct", "-j", job_id))
+        return used and int(used[1])
 
 
 @pytest.fixture
@@ -79,11 +124,16 @@ def slurm_site(hpc):
 
 
 @pytest.fixture
-def pbs_site(hpc, tmp_path_factory):
-    site = PbsSite(hpc, pbs.install(tmp_path_factory.mktemp("pbs")))
+def pbs_commands(tmp_path_factory):
+    real = os.environ.get("RUNBACK_TEST_PBS")
+    return Path(real) if real else pbs.install(tmp_path_factory.mktemp("pbs"))
+
+
+@pytest.fixture
+def pbs_site(hpc, pbs_commands):
+    site = PbsSite(hpc, pbs_commands)
     yield site
-    site.run("qdel", *site.live_jobs())
-    site.await_empty_queue()
+    site.clean_up()
 
 
 @pytest.fixture(scope="session")

@@ -14,7 +14,7 @@ from tests.support import eventually
 
 PROGRAMS = Path("/usr/lib/gridengine")
 _SHARED = Path("/usr/share/gridengine")
-COMMANDS = ("qsub", "qstat", "qdel", "qacct", "qconf", "qmod")
+COMMANDS = ("qsub", "qstat", "qdel", "qacct", "qconf", "qmod", "qalter", "qhost", "qselect")
 
 
 def is_installed():
@@ -54,6 +54,9 @@ class GridEngine:
         self._start_daemon("sge_execd")
         eventually(lambda: re.search(r"^all\.q@.* lx-\w+ *$", self.run("qstat", "-f"), re.MULTILINE), 90)
 
+    def add_queue(self, **settings):
+        self._load("-sq", "-Aq", settings)
+
     def cancel_all(self):
         self.run("qdel", "-u", "root")
         eventually(lambda: not self.run("qstat"), 60)
@@ -92,12 +95,14 @@ class GridEngine:
         self._qconf("-as", "localhost")
         self._qconf("-Ap", _SHARED / "util/resources/pe/smp")
         quick = {"schedule_interval": "0:0:1", "flush_submit_sec": 1, "job_load_adjustments": "NONE"}
+        self._load("-ssconf", "-Msconf", quick)
         # The queue keeps Grid Engine's own defaults for shells: csh, whatever a script's first line says.
-        queue = {"qname": "all.q", "hostlist": "localhost", "slots": 32, "pe_list": "smp", "load_thresholds": "NONE"}
-        queue |= {"shell": "/bin/csh", "shell_start_mode": "posix_compliant"}
-        for show, add, changes in (("-ssconf", "-Msconf", quick), ("-sq", "-Aq", queue)):
-            (self.root / "settings").write_text(_changed(self.run("qconf", show) + "\n", **changes))
-            self._qconf(add, self.root / "settings")
+        shells = {"shell": "/bin/csh", "shell_start_mode": "posix_compliant"}
+        self.add_queue(qname="all.q", hostlist="localhost", slots=32, pe_list="smp", load_thresholds="NONE", **shells)
+
+    def _load(self, show, add, changes):
+        (self.root / "settings").write_text(_changed(self.run("qconf", show) + "\n", **changes))
+        self._qconf(add, self.root / "settings")
 
     def _qconf(self, *args):
         subprocess.run([self.bin / "qconf", *args], check=True)
