@@ -21,7 +21,7 @@ LONG_FORM = """Job Id: 12.pbs01
 
 def arguments(script="", asked=(), configured=(), ranks=1):
     options = SCHEDULER.resources(ResourceRequest(asked, "Allrun", script, {}, configured, ranks, "case")).options
-    return " ".join(SCHEDULER.arguments(options, "abc")).removeprefix("-N case.abc ")
+    return " ".join(SCHEDULER.arguments(options, "abc")).removeprefix("-N case.abc ").partition(" -v RUNBACK_CORES")[0]
 
 
 def listing(qselect, qstat):
@@ -107,14 +107,9 @@ def test_only_a_limit_on_what_is_queued_is_worth_a_retry():
     assert not SCHEDULER.is_submit_limit("qsub: Job violates queue and/or server resource limits")
 
 
-def test_the_history_tells_only_of_our_job():
-    history = "7.a|FINISHED|-29|case.abc\n8.a|FINISHED|-27|case.abc\n9.a|MOVED||case.abc\n6.a|FINISHED|0|theirs"
-    states = [SCHEDULER.state_in_accounts(history, f"{number}.a", "abc") for number in (6, 7, 8, 9)]
-    assert states == [None, "TIMEOUT", "OUT_OF_MEMORY", "OTHER"]
-
-
 def test_a_job_that_left_no_record_is_waited_for_until_the_history_explains_it(pbs_site, tmp_path):
-    history = pbs_site.commands.parent / "history"
+    pbs_site.set("job_history_enable", True)
+    pbs_site.hide_accounts()
     job = submit(cavity(tmp_path / "case", UNTIL_TOLD))
     await_file(job)
     pbs_site.run("qdel", job["job_id"])
@@ -122,5 +117,23 @@ def test_a_job_that_left_no_record_is_waited_for_until_the_history_explains_it(p
     for record in remote(job).glob(".runback/*/exit"):
         record.unlink()
     assert "the cluster's disk shows all its files" in monitor(job)["summary"]
-    history.touch()
+    pbs_site.unwrap("qstat")
     assert monitor(job)["queue_state"] == "CANCELLED"
+
+
+def test_a_submit_that_is_alone_above_a_limit_is_told_from_one_that_other_jobs_keep_out(pbs_site, tmp_path):
+    pbs_site.set("max_queued_res.ncpus", "[u:PBS_GENERIC=4]")
+    assert submit(cavity(tmp_path / "first"), sbatch_args=["-h -l ncpus=3"])["status"] == "submitted"
+    assert submit(cavity(tmp_path / "fits"), sbatch_args=["-l select=2:ncpus=2"])["retryable"]
+    report = submit(cavity(tmp_path / "large"), sbatch_args=["-l select=3:ncpus=2"])
+    assert not report["retryable"]
+    assert "can never start" in report["summary"]
+    assert "per-user limit on resource ncpus in complex (limit 4, asked select=3:ncpus=2)" in report["summary"]
+
+
+def test_a_limit_that_is_not_shown_is_not_waited_out_by_a_user_with_no_other_job(pbs_site, tmp_path):
+    pbs_site.set("max_queued_res.ncpus", "[u:PBS_GENERIC=4]")
+    pbs_site.wrap("qstat", "exit 1")
+    report = submit(cavity(tmp_path / "large"), sbatch_args=["-l ncpus=6"])
+    assert not report["retryable"]
+    assert "can never start" in report["summary"]

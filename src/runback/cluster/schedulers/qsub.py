@@ -5,8 +5,25 @@ import shlex
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 
-from runback.cluster.schedulers import NotOneJob, Options, ResourceRequest, Resources, Scheduler
+from runback.cluster.schedulers import (
+    SBATCH_ARGS,
+    NotOneJob,
+    Options,
+    Outlook,
+    ResourceRequest,
+    Resources,
+    Scheduler,
+    Wait,
+)
 from runback.errors import WrongCall
+
+ASK_FOR_LESS = f"Cancel it and submit it with smaller {SBATCH_ARGS}, or to another queue."
+COMMON_WAITS = {
+    r"^held": Wait(Outlook.BLOCKED, "it is held", "Release it with `qrls`, or cancel it."),
+    r"^dependency": Wait(Outlook.IN_TURN, "another job has to end first"),
+}
+"""For the reasons that pbs.sh and sge.sh both give."""
+_LONGEST_REASON = 500
 
 
 class Qsub(Scheduler):
@@ -85,6 +102,17 @@ class Qsub(Scheduler):
         """Both refuse most signs in a name, and Grid Engine a name that starts with a digit."""
         name = re.sub(r"[^A-Za-z0-9+-]+", "_", options.get("N") or "")[:40]
         return self.words({**options, "N": f"{name if name[:1].isalpha() else 'job' + name}.{token}"})
+
+    def refusal_reason(self, text: str) -> str:
+        """A site's own check may take several lines, of which qsub marks only the first."""
+        text = re.sub(r"(?ms)^usage:.*", "", text).strip() or text.strip().partition("\n")[0]
+        if marked := re.search(r"(?m)^(\S*qsub|Unable to run job):", text):
+            limits_above = re.findall(r"(?im)^.*\b(?:limit|quota|exceed).*\n", text[: marked.start()])
+            text = "".join(limits_above) + text[marked.start() :]
+        text = re.sub(r"(?m)^(\S*qsub|Unable to run job): *(job rejected: |denied: |error: )?|^Exiting\.$", "", text)
+        lines = [line.strip(" \t-*=") for line in text.splitlines() if re.search(r"\w", line)]
+        sentences = " ".join(line if line[-1] in ".:;,!?" else f"{line}." for line in lines)
+        return sentences.rstrip(".")[:_LONGEST_REASON]
 
     def seconds(self, time_limit: str | None) -> int | None:
         """[[H:]M:]S, where an empty part is zero."""

@@ -2,8 +2,9 @@
 
 import re
 
-from runback.cluster.schedulers import Options, Outlook, QueueState, Wait, clock_time
-from runback.cluster.schedulers.qsub import Qsub
+from runback.cluster.schedulers import Attempt, Options, Outlook, QueueState, Wait, clock_time, sge_layout
+from runback.cluster.schedulers.layout import SiteLayout
+from runback.cluster.schedulers.qsub import ASK_FOR_LESS, COMMON_WAITS, Qsub
 from runback.errors import WrongCall
 
 _SOFT = "soft-"
@@ -15,9 +16,10 @@ _WAITS = {
         "Grid Engine failed to start it",
         "Remove the cause and run `qmod -cj` with its id, or cancel it.",
     ),
-    r"^held": Wait(
-        Outlook.BLOCKED, "it is held, or waits for another job", "Release it with `qrls`, wait, or cancel it."
+    r"^no suitable queues": Wait(
+        Outlook.NEVER, "no queue or quota would allow it, even with the cluster empty", ASK_FOR_LESS
     ),
+    **COMMON_WAITS,
 }
 _SUBMIT_LIMIT = re.compile(r"jobs are allowed|rejected temporarily|temporarily rejected|not answering", re.IGNORECASE)
 _ENFORCED_LIMIT, _SIGNALLED, _KILLED = "37", "100", "137"
@@ -34,6 +36,7 @@ class GridEngine(Qsub):
     states = {
         **dict.fromkeys(("QUEUED", "HELD", "ERROR"), QueueState.WAITING),
         **dict.fromkeys(("RUNNING", "DELETING"), QueueState.RUNNING),
+        "SUSPENDED": QueueState.SUSPENDED,
     }
     flags = ("clear", "cwd", "h", "hard", "help", "notify", "soft", "terse", "V", "verify")
     lists = dict.fromkeys(("l", "v", "ac", f"{_SOFT}l"), ",")
@@ -41,6 +44,8 @@ class GridEngine(Qsub):
     ours = ("b", "C", "clear", "cwd", "hard", "j", "S", "shell", "soft", "sync", "terse", "w")
     places = ("o", "e", "wd")
     waits = _WAITS
+    name_options = {"partition": "q", "account": "P"}
+    how_to_count_cores = "a number of slots in -pe, and no request for whole hosts"
     not_inherited = ("a", "dl", "hold_jid", "ar")
     not_for_quick_runs = ("h", "r", "m", "M", "N", "l s_rt")
 
@@ -97,10 +102,16 @@ class GridEngine(Qsub):
         limits = [self.seconds(text) for text in (*map(options.get, _TIME_LIMITS), listed)]
         return clock_time(min(filter(None, limits))) if any(limits) else None
 
-    def refusal_reason(self, text: str) -> str:
-        lines = [line.strip() for line in text.splitlines() if line.strip() not in ("", "Exiting.")] or [""]
-        own = [line for line in lines if re.match(r"Unable to run job|qsub:", line)]
-        return re.sub(r"^(Unable to run job|qsub): *(job rejected: |denied: |error: )?", "", (own or lines)[-1])
+    def site_layout(self, described: str) -> SiteLayout:
+        return sge_layout.read_layout(described, self.seconds)
+
+    def most_cores(self, options: Options, layout: SiteLayout) -> int | None:
+        """Of a range, the most. Nothing tells beforehand how many hosts a job will have to itself."""
+        exclusive = (value or "true" for name, value in options.items() if name.startswith("l excl"))
+        if any(value.lower() in ("true", "1") for value in exclusive):
+            return None
+        tops = [part.rpartition("-")[2] for part in (_environment(options)[1] or "1").split(",")]
+        return max(map(int, tops)) if all(tops) else None
 
     def is_submit_limit(self, refusal: str) -> bool:
         return bool(_SUBMIT_LIMIT.search(refusal))
@@ -110,14 +121,23 @@ class GridEngine(Qsub):
 
     def state_in_accounts(self, accounts: str, job_id: str, token: str) -> QueueState | None:
         """Only a kill, which leaves no exit record, is news. Each attempt of a job has a row."""
-        rows = re.findall(rf"^{re.escape(job_id)}\|(\d+)\|(\d+)\|(.*)\|.*\.{token}$", accounts, re.MULTILINE)
-        failure, status, requests = rows[-1] if rows else ("", "", "")
+        rows = _history_of(accounts, job_id, token)
+        failure, status, _, _, requests = rows[-1] if rows else ("",) * 5
         if failure == _ENFORCED_LIMIT:  # One number stands for time and memory alike.
             return QueueState.FAILED if "h_vmem" in requests or "h_rt" in requests else QueueState.TIMEOUT
         return QueueState.CANCELLED if failure == _SIGNALLED and status == _KILLED else None
 
+    def attempts_in_accounts(self, accounts: str, job_id: str, token: str) -> list[Attempt]:
+        return [Attempt(int(elapsed), int(slots)) for _, _, elapsed, slots, _ in _history_of(accounts, job_id, token)]
+
 
 SCHEDULER = GridEngine()
+
+
+def _history_of(accounts: str, job_id: str, token: str) -> list[tuple[str, ...]]:
+    """The cells of its rows of past_jobs, between the id and the name."""
+    row = rf"^{re.escape(job_id)}\|(\d+)\|(\d+)\|(\d+)[^|\n]*\|(\d+)\|(.*)\|.*\.{token}$"
+    return re.findall(row, accounts, re.MULTILINE)
 
 
 def _environment(options: Options) -> tuple[str, str]:
