@@ -4,11 +4,18 @@ All host code is synchronous. The MCP server gives each call a thread and a `Cal
 main thread, where Ctrl-C does the cancelling.
 """
 
+import os
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+
+_BEGAN = "RUNBACK_COMMAND_BEGAN"
+COMMAND_BEGAN = float(os.environ.pop(_BEGAN, None) or time.time())
+FOR_WORKERS = {_BEGAN: repr(COMMAND_BEGAN)}
+"""The variables by which a worker counts as part of the command that started it."""
 
 
 class Cancelled(BaseException):

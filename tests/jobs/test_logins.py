@@ -10,8 +10,9 @@ import pytest
 from runback.cluster.health import check_cluster
 from runback.foam.workload import OPENFOAM_PROBE
 from runback.settings import find_cluster
-from tests.foam.jobs.support import cavity, finished, submit, tool, wrap_ssh
+from tests.foam.jobs.support import cavity, finished, monitor, submit, tool, wrap_ssh
 from tests.openfoam import setup_lines
+from tests.support import reports
 
 
 def configure(hpc, ssh_config, **settings):
@@ -124,3 +125,40 @@ def test_slurm_may_come_from_the_setup_lines(hpc, tmp_path):
     assert "no sbatch" in submit(case)["summary"]
     hpc.configure(setup=f"PATH=/usr/bin\n{setup_lines()}")
     finished(submit(case))
+
+
+def failed_logins(hpc):
+    return (hpc.daemons.folder / "sshd.log").read_text().count(" authenticating user ")
+
+
+def test_a_refused_key_is_tried_again_only_once_it_has_changed_or_by_a_new_command(hpc, tmp_path):
+    job = submit(cavity(tmp_path / "case", "sleep 600\n"))
+    hpc.daemons.start_sshd("AuthorizedKeysFile none")
+    before = failed_logins(hpc)
+    for report in (monitor(job, wait_s=600), monitor(job), submit(cavity(tmp_path / "next"))):
+        assert "refused the key" in report["summary"]
+    assert failed_logins(hpc) == before + 1
+
+    hpc.daemons.start_sshd()
+    assert "configure_cluster tries once more" in monitor(job)["next_steps"][0]
+    hpc.daemons.key.touch()
+    assert monitor(job)["status"] in ("queued", "running")
+
+    hpc.daemons.start_sshd("AuthorizedKeysFile none")
+    assert monitor(job)["status"] == "unknown"
+    hpc.daemons.start_sshd()
+    assert reports("foam", "status", job["job_id"])[1][0]["status"] in ("queued", "running")
+
+
+def test_a_quiet_ssh_config_hides_no_refusal(hpc, tmp_path):
+    hpc.daemons.start_sshd("AuthorizedKeysFile none")
+    assert "refused the key" in configure(hpc, edited_config(hpc, tmp_path, "LogLevel QUIET"))["summary"]
+
+
+def test_a_wait_outlasts_a_network_fault(hpc, tmp_path, monkeypatch):
+    job = submit(cavity(tmp_path / "case"))
+    monkeypatch.setattr("runback.jobs.monitor.QUERY_EVERY_S", 3)
+    once = 'mkdir "$here/failed" 2>/dev/null && set -- -oProxyCommand=false "$@"\nexec "$real" "$@"'
+    folder = wrap_ssh(tmp_path / "bin", monkeypatch, once)
+    finished(job)
+    assert (folder / "failed").exists()

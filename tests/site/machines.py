@@ -122,9 +122,9 @@ class RealSite:
         self._control("exit")
         eventually(lambda: not self._control("check"))
 
-    def failed_logins(self):
-        """How many logins the login node has seen fail since it started."""
-        return (self.folder / "log" / "sshd.log").read_text().count(" authenticating user ")
+    def failed_logins(self, log="sshd.log"):
+        """How many logins the login node, or with `jump.log` the jump host, has seen fail since it started."""
+        return (self.folder / "log" / log).read_text().count(" authenticating user ")
 
     def reset(self):
         """Cancel all jobs, and bring back failed nodes and the shared login. What an admin changed stays."""

@@ -12,7 +12,7 @@ import sys
 import threading
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib import resources
@@ -21,6 +21,7 @@ from typing import IO
 
 from runback import process
 from runback.cluster import ssh
+from runback.cluster.logins import logging_in
 from runback.cluster.schedulers import scheduler_of
 from runback.errors import RunbackError, Unreachable
 from runback.settings import Cluster
@@ -156,18 +157,33 @@ def _started(cluster: Cluster, scripts: Sequence[str], lines: str, feed: Feed | 
             "say end\n\0",
         ]
     )
-    command = ["bash"] if cluster.is_local else [*ssh.ssh_command(cluster), "bash"]
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with process.spawn(command, env=ssh.ssh_environment(), **pipes) as child:
-        assert child.stdin and child.stderr and isinstance(child.stdout, BufferedReader)
-        stderr = process.Tail(child.stderr, 1 << 14)
-        failures: list[OSError] = []
-        threading.Thread(target=_write, args=(child.stdin, text, feed, failures), daemon=True).start()
-        if not ssh.KEEPS_TIME and not process.returns_in_time(child.stdout.peek, ssh.CONNECT_TIMEOUT_S):
-            raise ssh.no_greeting(cluster)
-        yield _ShellSession(cluster, child, marker.encode(), child.stdout, stderr)
+    failures: list[OSError] = []
+    with ExitStack() as running:
+
+        def start(*command: str) -> _ShellSession:
+            pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+            child = running.enter_context(process.spawn(command, env=ssh.ssh_environment(), **pipes))
+            assert child.stdin and child.stderr and isinstance(child.stdout, BufferedReader)
+            threading.Thread(target=_write, args=(child.stdin, text, feed, failures), daemon=True).start()
+            return _ShellSession(cluster, child, marker.encode(), child.stdout, process.Tail(child.stderr, 1 << 14))
+
+        yield start("bash") if cluster.is_local else _logged_in(cluster, start)
     if failures:
         raise failures[0]
+
+
+def _logged_in(cluster: Cluster, start: Callable[..., _ShellSession]) -> _ShellSession:
+    patience_s = _ANSWER_TIMEOUT_S if ssh.KEEPS_TIME else ssh.CONNECT_TIMEOUT_S
+    with logging_in(cluster) as login:
+        session = start(*ssh.ssh_command(cluster, *login.options), "bash")
+        if not process.returns_in_time(session.stdout.peek, patience_s):
+            raise ssh.no_greeting(cluster, patience_s)
+        if session.stdout.peek():
+            login.worked()
+        elif process.wait(session.child, _DRAIN_S) and session.child.returncode == _SSH_FAILED:
+            session.stdout.close()
+            raise login.failure(session.stderr.text())
+    return session
 
 
 def _write(pipe: IO[bytes], text: str, feed: Feed | None, failures: list[OSError]) -> None:

@@ -123,7 +123,8 @@ class Task:
             work = f"{self._work.__module__}:{self._work.__name__}"
             _NOTE.write(self.folder / "order", {"attempt": attempt, "work": work, "order": self._order})
             command = [sys.executable, "-P", "-m", __name__, self.folder.name, attempt]
-            pid = process.detach(command, log=self.folder / "log", env={**os.environ, **(variables or {})})
+            environment = {**os.environ, **calls.FOR_WORKERS, **(variables or {})}
+            pid = process.detach(command, log=self.folder / "log", env=environment)
             self._note_worker(pid)
             if process.is_held(pid):
                 (self.folder / "held").touch()

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 from runback import calls
 from runback.cluster.evidence import FetchedEvidence, found_in, reader
+from runback.cluster.logins import LoginRefused
 from runback.cluster.schedulers import QueueRow, QueueState
 from runback.cluster.shell import Message, ask, assignments, call
 from runback.errors import RunbackError, Unreachable
@@ -182,6 +183,8 @@ class _Poll:
         try:
             messages = ask(self._cluster, ["poll.sh", "evidence.sh"], lines, on_interim=self._tell_progress)
         except RunbackError as error:
+            if isinstance(error, LoginRefused) and self._deadline < math.inf:
+                self._deadline = 0  # The caller must hear of it now.
             return [Sighting(job, Phase.UNKNOWN, job.job_id, error=error) for job in jobs]
         if self._rider:
             self._rider.answered(messages)

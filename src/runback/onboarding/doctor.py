@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator
 
 from runback import calls, settings
+from runback.cluster import logins
 from runback.cluster.health import check_cluster
 from runback.errors import RunbackError
 from runback.extras import EXTRAS, as_typed, missing_extra
@@ -93,7 +94,9 @@ def _clusters() -> Iterator[Check]:
     for name in names:
         calls.progress(f"Checking the cluster {name}")
         try:
-            checks = check_cluster(settings.find_cluster(name), OPENFOAM_PROBE)
+            cluster = settings.find_cluster(name)
+            logins.forget(cluster)
+            checks = check_cluster(cluster, OPENFOAM_PROBE)
         except RunbackError as error:
             checks = [Check(name="settings", ok=False, detail=str(error), remedy=error.remedy)]
         yield from (check.model_copy(update={"name": f"{name}: {check.name}"}) for check in checks)

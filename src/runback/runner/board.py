@@ -84,7 +84,8 @@ class Board:
         self._rows[case.case_path] = case, row
         if self._console and not self._console.is_terminal and row.status != before.status:
             job = f" (job {case.job_id})" if case.job_id else ""
-            self._console.print(f"{case.case_path}{job}: {row.status}")
+            why = f". {row.note}" if row.status == "unknown" and row.note else ""
+            self._console.print(f"{case.case_path}{job}: {row.status}{why}")
 
 
 def _row(case: TrackedCase) -> BoardRow:
@@ -93,6 +94,8 @@ def _row(case: TrackedCase) -> BoardRow:
         return BoardRow(_STATUSES.get(case.phase, "failed"), note=said.summary or failure(case).key_line)
     if case.phase is CasePhase.DONE:
         return BoardRow("verified" if case.verified else "done", 100)
+    if said.status == "unknown":
+        return BoardRow("unknown", note=" ".join(filter(None, [said.summary, *said.next_steps])))
     note = said.summary if said.status == "running" else said.queue_state
     return BoardRow(_STATUSES.get(case.phase) or str(said.status), said.percent, note or said.queue_state or "")
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from runback.cluster import logins
 from runback.cluster.health import ClusterProbe, OtherScheduler, probe_cluster
 from runback.cluster.schedulers import scheduler_of
 from runback.cluster.shell import call
@@ -26,6 +27,7 @@ def configure(name: str | None, changes: Mapping[str, Any]) -> SiteReport:
     noticed = ""
     try:
         cluster = changed_cluster(name, changes)
+        logins.forget(cluster)
         try:
             probe = _probe(cluster, may_write=True)
         except OtherScheduler as error:
