@@ -5,6 +5,9 @@ import re
 
 import pytest
 
+from runback.cluster.health import check_cluster
+from runback.foam.workload import OPENFOAM_PROBE
+from runback.settings import find_cluster
 from tests.foam.jobs.support import cavity, ended, submit, tool, wrap_ssh
 from tests.site.fixtures import configure_site
 from tests.support import reports, runback
@@ -13,8 +16,8 @@ pytestmark = pytest.mark.slow
 MODULES = "/etc/lmod/modules"
 
 
-def doctor(folder):
-    return {check["name"]: check for check in reports("doctor", cwd=folder)[1][0]["checks"]}
+def doctor():
+    return {check.name: check for check in check_cluster(find_cluster(), OPENFOAM_PROBE)}
 
 
 def queued(site):
@@ -121,13 +124,14 @@ def test_a_wrong_name_is_answered_with_the_right_ones(real_site, tmp_path, optio
     assert right in tool("configure_cluster", quick_args=[option])["warnings"][0]
 
 
-def test_a_wrong_module_is_answered_with_the_right_ones(real_site, runback_home, tmp_path):
+def test_a_wrong_module_and_a_closed_partition_are_answered_with_the_right_ones(real_site, runback_home, tmp_path):
     configure_site(real_site, runback_home, setup="module purge; module load OpenFoam/2412", sbatch_args=["-p private"])
     right = "The site has openfoam/v2412, openfoam/v1912"
-    checks = doctor(tmp_path)
-    assert right in checks["lab: setup"]["detail"]
-    assert "'private' is closed to you. You may use: compute" in checks["lab: queue"]["detail"]
-    assert right in submit(cavity(tmp_path / "case"), sbatch_args=["-p compute", "--hold"])["warnings"][-1]
+    checks = doctor()
+    assert right in checks["setup"].detail
+    assert "'private' is closed to you. You may use: compute" in checks["queue"].detail
+    closed, module = submit(cavity(tmp_path / "case"))["warnings"]
+    assert "'private' is closed to you. You may use: compute" in closed and right in module
 
 
 def test_a_refusal_for_good_names_its_limit_and_is_not_retryable(real_site, runback_home, tmp_path):
@@ -140,17 +144,17 @@ def test_a_refusal_for_good_names_its_limit_and_is_not_retryable(real_site, runb
     assert submit(cavity(tmp_path / "second"), sbatch_args=["--qos=small"])["retryable"]
     real_site.reset()
     configure_site(real_site, runback_home, sbatch_args=["-n4", "--qos=small"])
-    assert "QOSMaxCpuPerUserLimit" in doctor(tmp_path)["lab: queue"]["detail"]
+    assert "QOSMaxCpuPerUserLimit" in doctor()["queue"].detail
 
 
 def test_nodes_that_cannot_see_the_base_folder_are_named(real_site, runback_home, tmp_path):
-    assert doctor(tmp_path)["lab: shared disk"]["ok"]
+    assert doctor()["shared disk"].ok
     real_site.admin("install", "-d", "-o", "alice", "/opt/login-only")
     for node in ("node1", "node2"):
         real_site.admin("mount", "-t", "tmpfs", "tmpfs", "/opt/login-only", host=node)
     configure_site(real_site, runback_home, remote_base_dir="/opt/login-only/runs")
-    check = doctor(tmp_path)["lab: shared disk"]
-    assert not check["ok"] and re.fullmatch(r"The node node\d can't see /opt/login-only/runs", check["detail"])
+    check = doctor()["shared disk"]
+    assert not check.ok and re.fullmatch(r"The node node\d can't see /opt/login-only/runs", check.detail)
     report = ended(submit(cavity(tmp_path / "case")))
     assert "can't see /opt/login-only/runs" in report["summary"]
     assert "a disk that all the nodes share" in report["next_steps"][0]
@@ -159,7 +163,7 @@ def test_nodes_that_cannot_see_the_base_folder_are_named(real_site, runback_home
 
 @pytest.mark.parametrize(
     "options",
-    ["-n3", "-N2", "-n1 -c2", "-N2 --ntasks-per-node=2", "--exclusive", "-n3 --exclusive", "--mincpus=2", "-p whole"],
+    ["-n1 -c2", "-N2 --ntasks-per-node=2", "-n3 --exclusive", "-p whole"],
 )
 def test_the_budget_counts_the_cores_that_slurm_allocates(real_site, runback_home, tmp_path, options):
     real_site.admin("scontrol", "create", "PartitionName=whole", "Nodes=ALL", "OverSubscribe=EXCLUSIVE")

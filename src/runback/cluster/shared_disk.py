@@ -3,6 +3,7 @@
 from runback.cluster.schedulers import Options, scheduler_of
 from runback.cluster.schedulers.layout import SiteLayout
 from runback.cluster.shell import ask, call
+from runback.cluster.site import only_names
 from runback.report import Check
 from runback.settings import Cluster
 
@@ -30,8 +31,7 @@ def check_shared_disk(
 
 def _look_from_a_node(cluster: Cluster, options: Options, folder: str) -> tuple[str, bool] | None:
     scheduler = scheduler_of(cluster)
-    names = {name: value for name, value in options.items() if name in scheduler.name_options.values()}
-    words = scheduler.words(names | scheduler.options_for(1, 60))
+    words = scheduler.words(only_names(scheduler, options) | scheduler.options_for(1, 60))
     for message in ask(cluster, ["health.sh"], call("look_from_a_node", folder, *words)):
         return message.fields[0], message.fields[1] == "0"
     return None

@@ -35,6 +35,11 @@ def usable_names(layout: SiteLayout) -> dict[str, list[str]]:
     }
 
 
+def only_names(scheduler: Scheduler, options: Options) -> Options:
+    """The options that name a partition, an account or a QOS."""
+    return {name: value for name, value in options.items() if name in scheduler.name_options.values()}
+
+
 def account_of(scheduler: Scheduler, options: Options, layout: SiteLayout) -> str | None:
     """The one that would pay."""
     return next((name.lower() for name in (*scheduler.names_in(options, "account"), *layout.accounts)), None)

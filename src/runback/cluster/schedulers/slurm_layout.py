@@ -15,6 +15,8 @@ class _SlurmUser:
     groups: list[str]
     associations: list[list[str]]
     """Each has an account, a partition or none, its QOS, and the default among those."""
+    parents: dict[str, list[str]]
+    """Of each account. A partition that names one of them means that account too."""
 
     def may_use(self, partition: dict[str, str]) -> bool:
         if partition.get("RootOnly") == "YES" and "root" not in self.groups:
@@ -28,7 +30,7 @@ class _SlurmUser:
             account
             for account, only, qos, _ in self.associations
             if only in ("", partition["PartitionName"])
-            and _admits(partition, "Accounts", [account])
+            and _admits(partition, "Accounts", [account, *self.parents.get(account, [])])
             and _admits(partition, "Qos", qos.split(","))
         )
         return list(dict.fromkeys(admitted))
@@ -43,11 +45,12 @@ def read_layout(text: str, seconds: Seconds) -> SiteLayout:
     of_every_cluster = [cells for cells in rows["association"] if len(cells) == 5]
     associations = [cells for cluster, *cells in of_every_cluster if cluster == config.get("ClusterName")]
     associations.sort(key=lambda cells: cells[0] != default_account)
-    user = _SlurmUser([name for cells in rows["groups"] for name in cells[0].split()], associations)
+    parents = {cells[0]: cells[1].strip("/").split("/")[:-1] for cells in rows["lineage"] if len(cells) == 2}
+    user = _SlurmUser([name for cells in rows["groups"] for name in cells[0].split()], associations, parents)
     nodes = [cells for cells in rows["node"] if len(cells) == 4]
     partitions = [dict(re.findall(r"(\w+)=(\S*)", "|".join(cells))) for cells in rows["partition"]]
     own_qos = {name for _, _, names, _ in associations for name in names.split(",")}
-    default_qos = associations[0][3] or ("normal" if len(own_qos) > 1 else associations[0][2]) if associations else ""
+    default_qos = _default_qos(*associations[0][2:]) if associations else ""
     every_qos = {cells[0]: _qos(cells, default_qos, seconds) for cells in rows["qos"] if len(cells) == 6}
     return SiteLayout(
         partitions=[
@@ -89,6 +92,10 @@ def _partition(
         whole_nodes=told.get("OverSubscribe") == "EXCLUSIVE" or config.get("SelectType") == "select/linear",
         memory_per_cpu_mb=_count(told.get("MaxMemPerCPU") or config.get("MaxMemPerCPU")),
     )
+
+
+def _default_qos(allowed: str, named: str) -> str:
+    return named or ("normal" if "," in allowed else allowed)
 
 
 def _qos(cells: list[str], default: str, seconds: Seconds) -> Qos:

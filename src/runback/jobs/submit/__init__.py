@@ -20,7 +20,7 @@ from runback.jobs.monitor import monitor, observe, tell_after_reply
 from runback.jobs.records import Record, open_records
 from runback.jobs.reports import MonitorReport, SubmitReport
 from runback.jobs.submit.budget import OverBudget, require_budget
-from runback.jobs.submit.first_use import setup_warnings
+from runback.jobs.submit.first_use import first_use_warnings
 from runback.jobs.submit.planning import Parcel, Planner
 from runback.jobs.submit.quick import forget
 from runback.jobs.submit.receipts import receipt, stop_before_the_queue
@@ -192,19 +192,28 @@ def submit_now(request: SubmitRequest, cluster: Cluster, tell: Tell) -> list[Sub
             else:
                 reports[key] = planned.named(case_path=order.source)
         if parcels:
-            planner.place(list(parcels.values()))
-            refusals = _over_budget(list(parcels.values()), planner, request)
-            reports |= {key: refusals[each.job.token] for key, each in parcels.items() if each.job.token in refusals}
-            parcels = {key: parcel for key, parcel in parcels.items() if key not in reports}
-        if parcels:
-            delivered = _try_and_deliver(list(parcels.values()), planner, request, tell)
-            has_run = any((report.job_id and not report.is_repeat) or report.trial for report in delivered)
-            warnings = setup_warnings(cluster) if has_run else []
-            reports.update(zip(parcels, (report.warned(warnings) for report in delivered), strict=True))
+            reports.update(zip(parcels, _submit_planned(list(parcels.values()), planner, request, tell), strict=True))
     except (RunbackError, OSError) as error:
         for key, order in distinct.items():
             reports.setdefault(key, SubmitReport.of_error(error).named(case_path=order.source))
     return [reports[key] for key in keys]
+
+
+def _submit_planned(parcels: list[Parcel], planner: Planner, request: SubmitRequest, tell: Tell) -> list[SubmitReport]:
+    planner.place(parcels)
+    tokens = [parcel.job.token for parcel in parcels]  # A parcel that repeats a job is about to take its token.
+    reports = _over_budget(parcels, planner, request)
+    going = {token: parcel for token, parcel in zip(tokens, parcels, strict=True) if token not in reports}
+    if going:
+        reports.update(zip(going, _try_and_deliver(list(going.values()), planner, request, tell), strict=True))
+    if started := [token for token in going if _has_started_work(reports[token])]:
+        warnings = first_use_warnings(planner.cluster, [going[token].resources for token in started])
+        reports |= {token: reports[token].warned(own) for token, own in zip(started, warnings, strict=True)}
+    return [reports[token] for token in tokens]
+
+
+def _has_started_work(report: SubmitReport) -> bool:
+    return not report.is_repeat and bool(report.job_id or report.trial)
 
 
 def _try_and_deliver(parcels: list[Parcel], planner: Planner, request: SubmitRequest, tell: Tell) -> list[SubmitReport]:
