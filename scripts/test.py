@@ -26,7 +26,7 @@ RHINO_STUBS = (
     "dotnet-stubs==0.0.12",
 )
 MCP_INSPECTOR = "@modelcontextprotocol/inspector@2.12.0"
-AGENT_CLIENTS = ("@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.3")
+AGENT_CLIENTS = ("@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.3", "@google/gemini-cli@0.72.0")
 PYTHONNET = ("pythonnet==3.0.3", "rhino3dm==8.35.0")
 GUEST_PYTHONS = ("3.9", "3.13")
 IN_PARALLEL = ("-n", "3", "--dist", "loadfile")  # More workers than cores, since most tests wait for another process.
@@ -64,7 +64,7 @@ def install_guest_python(version: str) -> None:
 
 def npm_install(name: str, *packages: str) -> None:
     npm, folder = shutil.which("npm"), TOOLS / name
-    if npm and not (folder / "node_modules" / ".bin").is_dir():
+    if npm and not all((folder / "node_modules" / package.rpartition("@")[0]).is_dir() for package in packages):
         run(npm, "install", "--prefix", folder, "--no-audit", "--no-fund", "--loglevel=error", *packages)
 
 

@@ -1,4 +1,4 @@
-"""The real Claude Code and Codex with Runback installed, cut off from the network, with a scripted model."""
+"""The real agent clients with Runback installed, cut off from the network, with a scripted model."""
 
 import json
 import os
@@ -12,14 +12,15 @@ import pytest
 
 from runback.onboarding.skills import SKILLS
 from runback.server import build_server
-from tests.foam.jobs.support import cavity
-from tests.openfoam import run_in_case
+from tests.foam.jobs.support import BY_RUN_FUNCTIONS, cavity
+from tests.openfoam import run_in_case, setup_lines
 from tests.support import ROOT, runback
 
 pytestmark = pytest.mark.slow
 
 BIN = ROOT / ".tools" / "clients" / "node_modules" / ".bin"
 PROVIDER = '{name = "scripted", base_url = "http://127.0.0.1:PORT/v1", wire_api = "responses"}'
+RUN_CASE = "upload_and_monitor_openfoam_case_on_hpccube"
 COMMANDS = {
     "claude": ["-p", "Go.", "--allowedTools", "mcp__runback"],
     "codex": [
@@ -28,6 +29,7 @@ COMMANDS = {
         # These run code, so a person would be asked. Drawing a case must need no approval.
         *("-c", 'mcp_servers.runback.tools.run_python.approval_mode="approve"'),
         *("-c", 'mcp_servers.runback.tools.recompute_and_read.approval_mode="approve"'),
+        *("-c", f'mcp_servers.runback.tools.{RUN_CASE}.approval_mode="approve"'),
         "Go.",
     ],
 }
@@ -78,6 +80,7 @@ def offline(command, folder, environment):
     command = ["unshare", "--net", *command]
     done = subprocess.run(command, cwd=folder, env=environment, input="", capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout + done.stderr
 
 
 def first_and_last_request(command, calls, folder, environment):
@@ -122,3 +125,28 @@ def test_the_model_gets_every_tool_and_skill_and_each_hosts_verdict_and_picture(
         assert "image/png" in result
         assert result.count('\\"verified\\":') == 1
         assert "full_report" not in result  # It got the short text, and not the structured report.
+
+
+def test_under_codex_local_has_the_openfoam_that_was_loaded(environment, tmp_path):
+    runback("install", "codex", env=environment, check=True)
+    calls = [(RUN_CASE, {"case_path": str(cavity(tmp_path / "case", BY_RUN_FUNCTIONS)), "cluster": "local"})]
+    command = ["bash", "-c", f'{setup_lines()}\nexec "$@"', "bash", BIN / "codex", *COMMANDS["codex"]]
+    _, last = first_and_last_request(command, calls, tmp_path, environment)
+    assert '\\"ok\\":true' in tool_results(last)[0].replace(" ", ""), tool_results(last)
+
+
+def test_gemini_gives_the_server_the_ssh_agent_but_starts_it_only_in_a_trusted_folder(environment, tmp_path):
+    runback("install", "gemini", env=environment, check=True)
+    file, seen = Path(environment["HOME"], ".gemini", "settings.json"), tmp_path / "seen"
+    settings = json.loads(file.read_text())
+    entry = settings["mcpServers"]["runback"]
+    telling = f'printenv SSH_AUTH_SOCK > {seen}; exec "$@"'
+    entry.update(command="sh", args=["-c", telling, "sh", entry["command"], *entry["args"]])
+    file.write_text(json.dumps(settings))
+    command, environment = [BIN / "gemini", "mcp", "list"], {**environment, "SSH_AUTH_SOCK": "/run/agent"}
+
+    offline(command, tmp_path, environment)
+    assert not seen.exists()
+    file.with_name("trustedFolders.json").write_text(json.dumps({str(tmp_path): "TRUST_FOLDER"}))
+    assert "Connected" in offline(command, tmp_path, environment)
+    assert seen.read_text() == "/run/agent\n"

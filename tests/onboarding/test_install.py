@@ -106,6 +106,23 @@ def test_what_the_user_added_to_our_entry_stays(tmp_path):
     assert os.path.exists(entry["command"])
 
 
+def test_gemini_is_told_to_pass_on_the_variables_that_it_takes_for_secrets(tmp_path, monkeypatch):
+    monkeypatch.setenv("SSH_AUTH_SOCK", "agent")
+    monkeypatch.setenv("METAOPENFOAM_HPC_KEY", "my key")
+    for name in ("SSL_CERT_FILE", "XAUTHORITY"):
+        monkeypatch.delenv(name, raising=False)
+    file = tmp_path / ".gemini" / "settings.json"
+    file.parent.mkdir()
+    file.write_text('{"mcpServers": {"runback": {"env": {"A": "1" /* mine */}}}}')
+    assert "trust the folder" in install("gemini", str(tmp_path)).next_steps[0]
+    assert "/* mine */" in file.read_text()
+    assert jsonc.loads(file.read_text())["mcpServers"]["runback"]["env"] == {
+        "A": "1",
+        "SSH_AUTH_SOCK": "${SSH_AUTH_SOCK}",
+        "METAOPENFOAM_HPC_KEY": "${METAOPENFOAM_HPC_KEY}",
+    }
+
+
 @pytest.mark.parametrize("content", [b'{"a": ', b"[]", b'{"mcpServers": []}', "{}".encode("utf-16")])
 def test_settings_that_cannot_be_parsed_are_left_alone(tmp_path, content):
     (tmp_path / ".mcp.json").write_bytes(content)

@@ -1,6 +1,7 @@
 """Where each agent client looks for skills and MCP servers."""
 
 import os
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,7 +13,14 @@ _FORWARDED = [
     *("UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL", "UV_CACHE_DIR", "SSL_CERT_FILE"),
     *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"),
 ]
-_ONCE_TRUSTED = "It reads a project's settings only once you trust the project."
+# With these and PATH, `local` has the OpenFOAM that was loaded when Codex started.
+_OPENFOAM = [
+    *(f"WM_{name}" for name in ("PROJECT", "PROJECT_DIR", "PROJECT_VERSION", "PROJECT_USER_DIR", "OPTIONS", "MPLIB")),
+    *(f"FOAM_{name}" for name in ("API", "ETC", "MPI", "APPBIN", "LIBBIN", "USER_APPBIN", "USER_LIBBIN", "TUTORIALS")),
+    *("FOAM_SIGFPE", "FOAM_SETNAN", "MPI_BUFFER_SIZE", "OPAL_PREFIX", "LD_LIBRARY_PATH"),
+]
+# Gemini CLI keeps these from a server for the AUTH, KEY or CERT in their names.
+_TAKEN_FOR_SECRETS = [name for name in _FORWARDED if any(word in name for word in ("AUTH", "KEY", "CERT"))]
 
 
 @dataclass(frozen=True)
@@ -43,8 +51,8 @@ def _codex(project: Path | None) -> ClientPlaces:
         (project or Path.home()) / ".agents" / "skills",
         folder / "config.toml",
         # Codex waits only a second for a server that is not required, and then starts without its tools.
-        {"required": True, "startup_timeout_sec": 60, "tool_timeout_sec": 900, "env_vars": _FORWARDED},
-        f"Restart Codex. {_ONCE_TRUSTED}" if project else "Restart Codex.",
+        {"required": True, "startup_timeout_sec": 60, "tool_timeout_sec": 900, "env_vars": _FORWARDED + _OPENFOAM},
+        "Restart Codex." + (" It reads a project's settings only once you trust the project." if project else ""),
     )
 
 
@@ -55,8 +63,11 @@ def _cursor(project: Path | None) -> ClientPlaces:
 
 def _gemini(project: Path | None) -> ClientPlaces:
     folder = Path(project or os.environ.get("GEMINI_CLI_HOME") or Path.home(), ".gemini")
-    afterwards = f"Restart Gemini CLI. {_ONCE_TRUSTED}" if project else "Restart Gemini CLI."
-    return ClientPlaces(folder / "skills", folder / "settings.json", {"timeout": 900_000}, afterwards)
+    # A variable that is not set would arrive as an empty one, which hides the usual certificates or Windows' SSH agent.
+    in_use = {*os.environ, *([] if sys.platform == "win32" else ["SSH_AUTH_SOCK"])}
+    defaults = {"timeout": 900_000, "env": {name: f"${{{name}}}" for name in _TAKEN_FOR_SECRETS if name in in_use}}
+    afterwards = "Restart Gemini CLI, and trust the folder when it asks: it starts no server in any other."
+    return ClientPlaces(folder / "skills", folder / "settings.json", defaults, afterwards)
 
 
 CLIENTS = {"claude": _claude, "codex": _codex, "cursor": _cursor, "gemini": _gemini}

@@ -28,10 +28,13 @@ def read_toml(text: str, source: Path) -> Entry:
     return _found(parse_toml(text, source), "mcp_servers")
 
 
-def write_json(text: str, changes: Entry) -> str:
+def write_json(text: str, changes: Entry, place: tuple[str, ...] = ("mcpServers", "runback")) -> str:
     text = jsonc.or_empty_object(text)
     for key, value in reversed(list(changes.items())):
-        text = jsonc.with_value(text, ["mcpServers", "runback", key], value)
+        if isinstance(value, Mapping):  # One by one, so that the user's own stay, with their comments.
+            text = write_json(text, value, (*place, key))
+        else:
+            text = jsonc.with_value(text, [*place, key], value)
     return text
 
 
@@ -57,12 +60,16 @@ def changes_for(entry: Entry, defaults: Entry) -> Entry:
     before_mcp = [] if script else ["-P", "-m", "runback"]
     old = _args(entry)
     options = old[old.index("mcp") + 1 :] if "mcp" in old else []
-    wanted = {
-        "command": command,
-        "args": [*before_mcp, "mcp", *options],
-        **{key: entry.get(key, defaults[key]) for key in defaults},
-    }
-    return {key: value for key, value in wanted.items() if entry.get(key) != value}
+    wanted = {"command": command, "args": [*before_mcp, "mcp", *options]}
+    return {key: value for key, value in wanted.items() if entry.get(key) != value} | _missing(entry, defaults)
+
+
+def _missing(found: Entry, defaults: Entry) -> dict[str, Any]:
+    missing = {key: value for key, value in defaults.items() if key not in found}
+    for key, value in defaults.items():
+        if isinstance(value, Mapping) and isinstance(found.get(key), Mapping):
+            missing[key] = _missing(found[key], value)
+    return {key: value for key, value in missing.items() if value != {}}
 
 
 def own_launcher(entry: Entry) -> str | None:

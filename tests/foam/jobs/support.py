@@ -15,6 +15,7 @@ from runback.server import build_server
 from tests.support import ROOT, eventually
 
 SERIAL = "blockMesh > log.blockMesh 2>&1\nicoFoam > log.icoFoam 2>&1"
+BY_RUN_FUNCTIONS = ". $WM_PROJECT_DIR/bin/tools/RunFunctions\nrunApplication blockMesh\nrunApplication icoFoam"
 UNTIL_TOLD = "touch waiting; until [ -e go ]; do sleep 0.05; done"
 
 
