@@ -9,9 +9,20 @@ from runback.cluster.schedulers.slurm import SCHEDULER
 from runback.foam.site.installations import Installations
 from runback.foam.site.offers import offers_for
 from runback.settings import Cluster
+from tests.cluster.fixtures import write_config
 from tests.foam.jobs.support import tool
+from tests.openfoam import setup_lines
 from tests.support import reports
 
+# It can't be installed beside Lmod. These are the replies of its version 5.2.
+ENVIRONMENT_MODULES = r"""() {
+    case "$*" in
+    "-t avail") printf '/modules:\ngcc/12\nOpenFOAM/7(default)\nOpenFOAM/v1912\n' >&2 ;;
+    "show OpenFOAM/v1912") printf '/modules/OpenFOAM/v1912:\n\nprereq\t\tgcc/12\n' >&2 ;;
+    "load gcc/12 OpenFOAM/v1912") export WM_PROJECT_DIR=/usr/share/openfoam ;;
+    load*) echo "ERROR: Unable to locate a modulefile for '$2'" >&2 && return 1 ;;
+    esac
+}"""
 NODES = SiteLayout(
     [
         Partition("cpu", default=True, cpus_per_node=64, memory_mb=256_000),
@@ -34,6 +45,31 @@ def test_what_a_site_cannot_tell_is_left_out(hpc):
 def test_this_machine_has_only_a_version(local_cluster):
     status, (report,) = reports("foam", "site")
     assert (status, set(report["site"]), report["offers"]) == (0, {"openfoam_version"}, None)
+
+
+def test_environment_modules_are_read(runback_home, monkeypatch):
+    setup_lines("v1912")
+    monkeypatch.setenv("BASH_FUNC_module%%", ENVIRONMENT_MODULES)
+    for variable in ("LMOD_CMD", "BASH_ENV", "WM_PROJECT_DIR"):
+        monkeypatch.delenv(variable, raising=False)
+    write_config(runback_home / "config.toml", "local", {"setup": "module load openfoam/1912"})
+    (report,) = reports("foam", "site")[1]
+    assert report["site"] == {
+        "openfoam_modules": ["OpenFOAM/v1912", "OpenFOAM/7"],
+        "load_first": {"OpenFOAM/v1912": "gcc/12"},
+    }
+    assert "The site has OpenFOAM/v1912, OpenFOAM/7" in report["warnings"][0]
+    assert report["offers"] == {"setup": "module load gcc/12 OpenFOAM/v1912"}
+    assert "loads OpenFOAM v1912" in report["summary"]
+
+
+def test_a_partition_that_names_a_parent_account_takes_its_children():
+    described = (
+        "config|ClusterName = c\nassociation|c|aero||normal|\nassociation|other|bio||normal|\n"
+        "lineage|aero|/engineering/aero/0-alice/\n"
+        "partition|PartitionName=ours AllowAccounts=engineering\npartition|PartitionName=theirs AllowAccounts=bio\n"
+    )
+    assert [each.allowed for each in SCHEDULER.site_layout(described).partitions] == [True, False]
 
 
 def test_an_account_is_offered_where_a_site_demands_one():

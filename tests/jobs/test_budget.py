@@ -94,6 +94,12 @@ def test_a_tool_can_lower_the_files_limit_and_never_raise_it(lab, tmp_path):
         assert "3 core-hours" in submit(cavity(tmp_path / renamed["cluster"]), sbatch_args=["-t 180"])["summary"]
 
 
+def test_the_user_can_raise_the_limit_while_the_server_runs(lab, tmp_path):
+    tool("configure_cluster")
+    lab.configure(max_core_hours=3)
+    assert submit(cavity(tmp_path / "case"), sbatch_args=["-t 180"])["status"] == "submitted"
+
+
 def test_a_machine_with_no_scheduler_cannot_keep_a_budget(runback_home, tmp_path):
     write_config(runback_home / "config.toml", "local", {"max_core_hours": 5})
     assert "no time limit" in submit(cavity(tmp_path / "case"), cluster="local", sbatch_args=["-t 1"])["summary"]

@@ -67,7 +67,7 @@ def _corrections(scheduler: Scheduler, options: Options, layout: SiteLayout) -> 
         if kind == "partition":
             names = names or [each.name for each in layout.partitions_named([])]
         else:
-            names = [name for name in names if name.lower() not in usable]
+            names = [name for name in names if name.lower() not in map(str.lower, usable)]
         if usable and (wrong := next((name for name in names if name not in usable), None)):
             if kind == "partition" and wrong in closed:
                 problem = f"The partition {wrong!r} is closed to you."

@@ -45,6 +45,8 @@ def changed_cluster(name: str | None, changes: Mapping[str, Any]) -> Cluster:
         if not error.missing:
             raise
         name, values = name or _UNNAMED, {}
+    if name not in _configured:  # The file's limit is read at each call, so that the user can change it meanwhile.
+        values = {**values, "max_core_hours": None}
     if changes.get("user_host") and values.get("user_host") not in (None, changes["user_host"]):
         values = {}  # Another machine's folder, key and queue would be guesses.
     if name == LOCAL and changes.get("user_host"):
@@ -54,7 +56,7 @@ def changed_cluster(name: str | None, changes: Mapping[str, Any]) -> Cluster:
     if changes.get("max_core_hours") is not None and budget != cluster.max_core_hours:
         problem = f"max_core_hours can't be raised here: the user's config file sets it to {budget:g}."
         raise WrongCall(problem, f"{ask_user(f'change it in {config_file()}')}.")
-    return cluster.model_copy(update={"max_core_hours": budget})
+    return cluster
 
 
 def budget_of(cluster: Cluster) -> float | None:

@@ -13,7 +13,7 @@ from runback.foam.site.offers import offers_for
 from runback.foam.site.report import SiteReport, site_facts
 from runback.foam.workload import OPENFOAM_PROBE
 from runback.guest.shorten import fits
-from runback.settings import Cluster, changed_cluster, find_cluster, keep_cluster
+from runback.settings import Cluster, budget_of, changed_cluster, find_cluster, keep_cluster
 from runback.wording import either
 
 _TAKE_OFFERS = either(
@@ -40,7 +40,7 @@ def configure(name: str | None, changes: Mapping[str, Any]) -> SiteReport:
     keep_cluster(cluster)
     summary = f"The login to {cluster.user_host or 'this machine'} works.{noticed} It is now the default cluster."
     # The setup lines are left out, since they may hold a licence key.
-    settings = cluster.model_dump(exclude={"setup"})
+    settings = cluster.model_dump(exclude={"setup"}) | {"max_core_hours": budget_of(cluster)}
     return _report(cluster, probe, summary).model_copy(update={"status": "configured", "cluster": settings})
 
 

@@ -1,5 +1,6 @@
 """The OpenFOAM that a site has, as installations.sh finds it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -29,4 +30,9 @@ def installations_in(messages: Sequence[Message]) -> Installations:
     said = {message.kind: message.fields for message in messages}
     (modules, needs), (version,) = said["modules"], said.get("version", [""])
     setup, its_version = said.get("setup", ["", ""])
-    return Installations(modules.split(), needs_in(needs), version or None, setup or None, its_version or None)
+    return Installations(modules.split(), needs_in(needs), _named(version), setup or None, _named(its_version))
+
+
+def _named(version: str) -> str | None:
+    """Debian's package leaves out the v of openfoam.com's names."""
+    return f"v{version}" if re.fullmatch(r"\d{4}", version) else version or None

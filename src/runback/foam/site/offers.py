@@ -25,15 +25,16 @@ class Offer:
 
 def offers_for(cluster: Cluster, probe: ClusterProbe, found: Installations, refusal: str) -> list[Offer]:
     """`refusal` is the scheduler's answer to a job with the usual options, if it would not take one."""
-    offers = (_setup(found), _account(cluster, probe, refusal), _quick_args(cluster, probe))
+    offers = (_setup(cluster, probe, found), _account(cluster, probe, refusal), _quick_args(cluster, probe))
     return [offer for offer in offers if offer]
 
 
-def _setup(found: Installations) -> Offer | None:
-    if not found.working_setup:
+def _setup(cluster: Cluster, probe: ClusterProbe, found: Installations) -> Offer | None:
+    if not found.working_setup or any(check.name == "setup" and check.ok for check in probe.checks):
         return None
     loaded = f"OpenFOAM {found.its_version or ''}".strip()
-    return Offer("setup", found.working_setup, f"The offered setup was tried, and loads {loaded}.")
+    keep = " Add to it any other lines of yours that are still needed." if cluster.setup else ""
+    return Offer("setup", found.working_setup, f"The offered setup was tried, and loads {loaded}.{keep}")
 
 
 def _account(cluster: Cluster, probe: ClusterProbe, refusal: str) -> Offer | None:

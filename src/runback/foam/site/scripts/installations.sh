@@ -11,7 +11,7 @@ newest_first() {
 
 # version_after LINES: fails unless OpenFOAM works after them.
 version_after() {
-    local banner='$(blockMesh -help | sed -nE "s/^Using: *OpenFOAM-([^ ]+).*/\1/p")' output
+    local banner='$(blockMesh -help | sed -nE "s/^Using: OpenFOAM-( [(])?([[:alnum:].]+).*/\2/p")' output
     output=$(in_new_shell 20 "$1"$'\n'"$works && echo \"runback-version=\${WM_PROJECT_VERSION:-$banner}\"")
     [[ $output =~ runback-version=([^[:space:]]*) ]] && echo "${BASH_REMATCH[1]}"
 }
