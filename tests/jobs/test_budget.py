@@ -68,10 +68,12 @@ def test_a_continuation_is_held_to_a_limit_that_was_set_since(hpc, tmp_path):
     assert len(hpc.jobs()) == 1
 
 
-def test_python_is_held_to_it(lab, tmp_path):
-    (tmp_path / "work.py").write_text("#SBATCH --cpus-per-task=3\nprint(1)\n")
+@pytest.mark.parametrize("code", ["print(1)", "import numpy"])
+def test_python_is_refused_before_its_packages_are_sent(lab, tmp_path, code):
+    (tmp_path / "work.py").write_text(f"#SBATCH --cpus-per-task=3\n{code}\n")
     status, (report,) = reports("py", "run", tmp_path / "work.py", "--cluster", "lab")
-    assert status and "3 core-hours" in report["summary"] and not lab.jobs()
+    assert status and "3 core-hours" in report["summary"]
+    assert not lab.jobs() and not list(lab.base.rglob("numpy"))
 
 
 def test_trials_and_quick_runs_count(lab, tmp_path):

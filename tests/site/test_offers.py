@@ -140,6 +140,7 @@ def test_a_refusal_for_good_names_its_limit_and_is_not_retryable(real_site, runb
     report = submit(case, sbatch_args=["-n4", "--qos=small"])
     assert (report["status"], report["retryable"]) == ("failed", False)
     assert "(QOSMaxCpuPerUserLimit). The QOS 'small' allows at most 2 CPUs." in report["summary"]
+    assert "can never start" in report["next_steps"][0]
     assert submit(case, sbatch_args=["-n2", "--qos=small", "--hold"])["status"] == "submitted"
     assert submit(cavity(tmp_path / "second"), sbatch_args=["--qos=small"])["retryable"]
     real_site.reset()

@@ -38,8 +38,13 @@ def site_facts(layout: SiteLayout, found: Installations) -> dict[str, Any]:
 def _limits(place: Partition | Qos) -> dict[str, Any]:
     shown = {}
     for name, value in asdict(place).items():
-        is_blank = value is None or value == [] or (value is False and name != "allowed")
-        if is_blank or name in _NOT_SHOWN:
-            continue
-        shown |= {"max_time": clock_time(value)} if name == "max_seconds" else {name: value}
+        if name == "max_seconds" and value:
+            shown["max_time"] = clock_time(value)
+        elif name not in _NOT_SHOWN and not _is_blank(name, value):
+            shown[name] = value
     return shown
+
+
+def _is_blank(name: str, value: object) -> bool:
+    """A limit of zero is a limit."""
+    return value is None or value == [] or (value is False and name != "allowed")

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from runback.cluster.schedulers import SBATCH_ARGS, Resources, clock_time, scheduler_of
+from runback.cluster.schedulers import SBATCH_ARGS, ResourceRequest, Resources, clock_time, scheduler_of
 from runback.cluster.site import ask_layout, what_is_allowed
 from runback.errors import WrongCall, some
 from runback.settings import Cluster, budget_of
@@ -54,6 +54,13 @@ def require_budget(cluster: Cluster, jobs: Sequence[Resources], quick_runs: Sequ
         terms = some([_term(claim, count) for claim, count in claims.items()])
         problem = f"The call was refused: it may cost {round(hours, 3):.10g} core-hours ({terms}), and {limit}."
         raise OverBudget(problem, f"Ask for less time or fewer cores. Or else: {ask_user('raise the limit')}.")
+
+
+def require_budget_before_planning(cluster: Cluster, asked: Sequence[str], script_name: str, script_text: str) -> None:
+    """For a workload that has to upload something in order to plan a job of one rank."""
+    if budget_of(cluster) is not None:
+        request = ResourceRequest(asked, script_name, script_text, {}, cluster.sbatch_args, 1, script_name)
+        require_budget(cluster, [scheduler_of(cluster).resources(request)])
 
 
 def _term(claim: _Claim, count: int) -> str:

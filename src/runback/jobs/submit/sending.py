@@ -29,6 +29,7 @@ from runback.settings import Cluster
 from runback.wording import SAME_CALL_AGAIN, option
 
 _ROUNDS = 4
+_TOO_MUCH = re.compile(r"Max\w+Per|exceed")
 
 
 class Sender:
@@ -169,6 +170,8 @@ def _refusal(job: Record, text: str, layout: SiteLayout) -> RunbackError:
         return RunbackError(f"The cluster has no {program}.", remedy, "environment", log=text)
     reason = job.scheduler.refusal_reason(text)
     remedy = f"Correct {option('sbatch_args')} or the script's {job.scheduler.directive} lines, and submit it again."
+    if _TOO_MUCH.search(reason):
+        remedy = f"It can never start with these options. {remedy}"
     allowed = what_is_allowed(job.scheduler, job.options, layout)
     problem = f"{job.scheduler.name} refused the job: {reason.rstrip('.')}. {allowed}"
     return Failed(problem.strip(), remedy, "scheduler", log=text)

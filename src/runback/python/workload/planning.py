@@ -14,6 +14,7 @@ from runback.guest.cluster_run import VARIABLES
 from runback.jobs import workload as jobs
 from runback.jobs.records import Record
 from runback.jobs.reports import SubmitReport
+from runback.jobs.submit.budget import require_budget_before_planning
 from runback.python import advice, launch
 from runback.python.interpreter import find_interpreter
 from runback.python.plan import RunPlan, make_plan_elsewhere, python_wanted, versions_here
@@ -72,13 +73,14 @@ def _plan(
         return refusal
     extras = [Path(path) for path in choices.extra_paths]
     cargo = packing.pack_beside(script, plan) if history else packing.pack(script, plan, extras)
+    text = read_text(script.file) if script.file and not script.is_notebook else ""
     if packages.key and not kept:
+        require_budget_before_planning(cluster, sbatch_args, cargo.script, text)
         kept = store.send(packages)
     warnings = [*plan.warnings, *cargo.warnings]
     if kept and kept.warning:
         warnings.append(kept.warning)
 
-    text = read_text(script.file) if script.file and not script.is_notebook else ""
     settings = {
         "script": cargo.script,
         "start": _start(script),
