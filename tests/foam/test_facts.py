@@ -1,7 +1,7 @@
 import pytest
 
 from runback.foam.dictionary import read_dictionary
-from runback.foam.facts.logs import is_log, job_of_output, program_of_log
+from runback.foam.facts.logs import is_log, is_solver_log, job_of_output, program_of_log
 from runback.foam.facts.spelling import is_typo, nearest, suggestion
 from tests.foam.cases import example
 from tests.openfoam import run_in_case
@@ -71,3 +71,9 @@ def test_a_name_of_ones_own_is_suggested_only_when_it_is_known_to_be_wrong():
     assert nearest("icoTFoam", ["icoFoam", "pisoFoam"]) == "icoFoam"
     assert nearest("kOmegaSst", ["kOmega", "kOmegaSST"]) == "kOmegaSST"
     assert nearest("T", ["U", "p"]) is None
+
+
+def test_a_solvers_log_is_known_by_its_name():
+    solvers = ["log.icoFoam", "log.simpleFoam.2", "log.foamRun", "pimpleFoam.log"]
+    others = ["log.blockMesh", "log.gmshToFoam", "log.potentialFoam", "icoFoam"]
+    assert [name for name in solvers + others if is_solver_log(name)] == solvers

@@ -1,8 +1,10 @@
 """What each release stored on the user's machine opens whole."""
 
 import json
+import shutil
 from pathlib import Path
 
+from runback.jobs.records import open_records
 from tests.released.support import as_released, tool
 from tests.support import reports
 
@@ -56,3 +58,16 @@ def test_a_grasshopper_project_replays_its_recorded_inputs_before_and_after_an_u
     assert reports("gh", "init", project)[0] == 0
     assert replayed() == ["4.0", "8.0"]
     assert [file.read_bytes() for file in own_files] == contents
+
+
+def test_two_of_its_jobs_are_compared_as_far_as_their_records_go(stored):
+    for job in stored.jobs:
+        shutil.rmtree(job["folder"], ignore_errors=True)
+    this, other = stored.job("continued"), stored.job("local")
+    with open_records() as records:  # So that no cluster is asked.
+        records.removed(records.having("folder", this["folder"]))
+    report = tool("read_openfoam_results", remote_case_dir=this["folder"], compare_with=other["folder"], page=True)
+    assert report["ok"], report
+    assert {"entry": "continued", "this": "restarted", "other": "absent"} in report["differences"]
+    assert f"Job {this['job_id']} is from an earlier release" in report["warnings"][0]
+    assert "No start of this job is recorded" in Path(report["page_path"]).read_text(encoding="utf-8")

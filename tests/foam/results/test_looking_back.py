@@ -38,7 +38,9 @@ def test_two_jobs_are_compared_after_a_continuation_and_after_all_else_is_gone(l
     assert numbers[probes[0]["name"]]["change"] == pytest.approx(probes[0]["last"] - probes[1]["last"], rel=1e-3)
     assert numbers["physics/p/max"]["change"] and report["compared"]["label"] == "thin"
 
-    longer = submit(case, continue_from=second["remote_case_dir"], set_entries={END: 1})
+    longer = submit(
+        case, continue_from=second["remote_case_dir"], set_entries={END: 1, "system/blockMeshDict:+scale": 2}
+    )
     finished(longer)
     later = {
         END: {"this": "1", "other": "0.5", "this_before": ["0.5"]},

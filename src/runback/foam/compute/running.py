@@ -3,10 +3,11 @@
 import posixpath
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from runback import calls
+from runback.cluster.schedulers import Options
 from runback.cluster.shell import ask, call
 from runback.cluster.upload import Item
 from runback.errors import RunbackError
@@ -25,7 +26,7 @@ from runback.text import read_text
 _LEAST_S = 300  # A short limit starts sooner, and fits a debug partition.
 _MOST_S = 1_700
 _BYTES_PER_S = 5_000_000
-_SAMPLE_IN = 'here=$PWD\nsample_in() { mkdir "$1" && (cd -- "${beside[$1]}" && bash "$here/$1.sh" "$here/$1"); }\n'
+_MEASURE_IN = 'here=$PWD\nmeasure_in() { mkdir "$1" && (cd -- "${beside[$1]}" && bash "$here/$1.sh" "$here/$1"); }\n'
 
 
 @dataclass(frozen=True)
@@ -45,27 +46,36 @@ def store_of(job: Record) -> str:
 
 def sample_beside(errands: Sequence[Errand]) -> list[str | None]:
     """The jobs are of one cluster. For each, why OpenFOAM did not get to the samplings, if it did not."""
-    items, lines = [], [_SAMPLE_IN]
-    for number, errand in enumerate(errands):
-        script = measuring_script(errand.script, [compute_measurement(errand.samplings, store_of(errand.job))])
-        items.append(Item(f"{number}.sh").holding(script.encode()))
-        lines.append(call("sample_in", number))
+    scripts = [
+        (each.job, measuring_script(each.script, [compute_measurement(each.samplings, store_of(each.job))]))
+        for each in errands
+    ]
     widest = max(errands, key=lambda errand: errand.ranks)
     size = sum((errand.job.verdict or {}).get("result_bytes") or 0 for errand in errands)
-    work = QuickWork(
-        name=MEASUREMENT,
-        script="".join(lines),
-        items=items,
-        beside=[errand.job for errand in errands],
-        wanted=[f"*/measured/{MEASUREMENT}"],
-        seconds=min(_LEAST_S + 5 * len(errands) + size // _BYTES_PER_S, _MOST_S),
-        ranks=widest.ranks,
-        options=widest.job.options,
-    )
+    seconds = min(_LEAST_S + 5 * len(errands) + size // _BYTES_PER_S, _MOST_S)
+    work = replace(measuring_work(MEASUREMENT, scripts, widest.ranks, widest.job.options), seconds=seconds)
     result = quick_run(work, up_to_date(widest.job.cluster), lambda news: calls.progress(news()["summary"]))
     if result.obstacle:
         return [f"The quick run {result.obstacle}."] * len(errands)
-    return [_trouble(result.files.get(f"{number}/measured/{MEASUREMENT}")) for number in range(len(errands))]
+    return [_trouble(result.files.get(findings_file(number, MEASUREMENT))) for number in range(len(errands))]
+
+
+def measuring_work(name: str, scripts: Sequence[tuple[Record, str]], ranks: int, options: Options) -> QuickWork:
+    """A quick run in which each measuring script runs in its job's folder."""
+    return QuickWork(
+        name=name,
+        script=_MEASURE_IN + "".join(call("measure_in", number) for number in range(len(scripts))),
+        items=[Item(f"{number}.sh").holding(script.encode()) for number, (_, script) in enumerate(scripts)],
+        beside=[job for job, _ in scripts],
+        wanted=[findings_file("*", name)],
+        ranks=ranks,
+        options=options,
+    )
+
+
+def findings_file(number: int | str, name: str) -> str:
+    """Of one script of a `measuring_work`."""
+    return f"{number}/measured/{name}"
 
 
 def holdings_here(folder: Path, store: Path, samplings: Sequence[Sampling]) -> Holdings:

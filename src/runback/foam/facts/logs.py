@@ -5,6 +5,7 @@ from collections.abc import Collection
 from fnmatch import fnmatchcase
 
 from runback.foam.facts.folders import TIME_NAME
+from runback.foam.facts.programs import is_solver
 
 LOG_GLOBS = ("log", "log[._-]*", "*.log", "*.out", "*.err", "*.o[0-9]*", "*.e[0-9]*")
 """The names that people and schedulers give to logs. Inputs have them too, as `inlet.log` and `alpha.o2` show."""
@@ -31,6 +32,11 @@ def program_of_log(name: str) -> str | None:
     """blockMesh, for `log.blockMesh.fluid` or `blockMesh.log`."""
     found = _PROGRAM_OF_LOG.fullmatch(name.rpartition("/")[2])
     return (found[1] or found[2]) if found else None
+
+
+def is_solver_log(name: str) -> bool:
+    """By its name alone, such as `log.simpleFoam.2` or `foamRun.log`."""
+    return has_log_name(name) and is_solver(program_of_log(name) or "")
 
 
 def job_of_output(name: str) -> str | None:

@@ -1,6 +1,7 @@
 """Lay a run's inputs out again from its record: as they were sent, and after each update and continuation."""
 
 import os
+import posixpath
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -15,13 +16,21 @@ from runback.foam.entries import EntryName, edited_files, entry_text, parse_name
 from runback.foam.inputs.details import CaseDetails, UpdateFate, fates_of_update
 from runback.foam.inputs.written import FileSettings, Keys, Setting, settings_in
 from runback.foam.script import CaseScript
-from runback.foam.script.effects import changed_arguments, edits_in_place
+from runback.foam.script.effects import (
+    CHANGE_THE_MESH_BY_DICT,
+    MESHERS,
+    SET_FIELDS_BY_DICT,
+    changed_arguments,
+    edits_in_place,
+)
 from runback.foam.script.step import Step
 from runback.jobs.history import users_files
 from runback.jobs.inputs import SentFile
 from runback.jobs.records import Record
 
 BY_THE_SCRIPT = "set by the script"
+_READ_BEFORE_SOLVING = {f"{name}Dict" for name in (*MESHERS, *CHANGE_THE_MESH_BY_DICT, *SET_FIELDS_BY_DICT)}
+"""A restart skips their programs, so a change to one never runs."""
 _SUBSTITUTION = re.compile(r"\bs([/|#,])(.*?)\1")
 
 
@@ -54,6 +63,8 @@ def changes_of(history: Sequence[Record]) -> Iterator[InputChange]:
     for count, job in enumerate(history):
         files = job.inputs.extra_files() | (job.inputs.files() or {})
         files = {name: file for name, file in files.items() if file.digest != FOLDER_DIGEST}
+        if job.resumes and any(_has_solved(each) for each in history[:count]):
+            files = {name: file for name, file in files.items() if posixpath.basename(name) not in _READ_BEFORE_SOLVING}
         before = users_files(history[:count])
         unedited = [name for name in files if name in before and job.inputs.originals.get(name) == before[name]]
         entries = _by_file(CaseDetails.of(job).set_entries, unedited)
@@ -154,6 +165,10 @@ class Replay:
             if (name, keys) not in self._set_later and any(_may_change(step, keys, setting) for step in steps):
                 found.settings[keys] = Setting((BY_THE_SCRIPT,), (BY_THE_SCRIPT, *setting.meaning))
         return found
+
+
+def _has_solved(job: Record) -> bool:
+    return ((job.verdict or {}).get("progress") or {}).get("time") is not None
 
 
 def _may_change(step: Step, keys: Keys, setting: Setting) -> bool:

@@ -10,7 +10,7 @@ from runback.errors import WrongCall, some
 from runback.foam.case import Case
 from runback.foam.compute.gathering import ModelChange
 from runback.foam.inputs.packing import is_field_or_mesh
-from runback.foam.results.whose import CLOCK_SLACK_S
+from runback.foam.results.whose import CLOCK_SLACK_S, solver_logs
 from runback.jobs.marker import Marker
 
 _IF_ONLY_COPIED = "If it is the same as in the run, as after a copy that lost the dates, `touch` the solver's log."
@@ -24,7 +24,7 @@ class WrittenTimes:
             for time, path in Case(part).times.items():
                 if time and (date := _newest(path.glob("uniform/time*"))):
                     self._dates[time] = date
-        self._logged = _newest([folder / "log", *folder.glob("log.*Foam*"), *folder.glob("log.foam*Run*")])
+        self._logged = _newest([folder / "log", *solver_logs(folder)])
         self._ended = max([self._logged, *self._dates.values()])
 
     def refuse_leftovers(self, reached: float | None) -> None:

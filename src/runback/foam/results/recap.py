@@ -93,6 +93,8 @@ def compare(this: Recap, other: Recap) -> None:
         nothing = "No known difference" if warnings else "No difference"
         lead = f"{count} from {other.name}: {some(names)}." if names else f"{nothing} from {other.name} in what ran."
         report.summary = f"{report.summary} {lead}"
+    if this.history and this.history[-1].token in [job.token for job in other.history[-1:]]:
+        warnings.append(f"Both names lead to {other.name}. Name the other job by its id or its remote folder.")
     for each in (this, other):
         if not each.history:
             warnings.append(f"There is no record of what ran in {each.name}, so only the numbers are compared.")

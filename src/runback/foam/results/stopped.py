@@ -5,9 +5,8 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from runback.cluster.upload import Item
 from runback.errors import RunbackError
-from runback.foam.compute.running import script_that_ran
+from runback.foam.compute.running import findings_file, measuring_work, script_that_ran
 from runback.foam.measuring import Measured, measuring_script
 from runback.foam.physics.facts import read_facts, repeated_warnings
 from runback.foam.physics.measurement import PHYSICS, physics_measurement
@@ -16,10 +15,9 @@ from runback.foam.physics.reporting import physics_of
 from runback.foam.reports import CaseMonitorReport
 from runback.jobs.background import Data
 from runback.jobs.records import Record, open_records
-from runback.jobs.submit.quick import QuickWork, quick_run
+from runback.jobs.submit.quick import quick_run
 from runback.settings import up_to_date
 
-_SCRIPT = 'here=$PWD\ncd -- "${beside[0]}" && bash "$here/measure.sh" "$here"\n'
 _PATIENCE_S = 10
 """Nobody asked for this, so it must not hold up the numbers that they did ask for."""
 
@@ -53,8 +51,7 @@ def _measure(history: Sequence[Record], key: str) -> Physics:
     with tempfile.TemporaryDirectory() as scratch:
         script = script_that_ran(history, Path(scratch))
         text, ranks = measuring_script(script, [physics_measurement()]), script.ranks or script.case.subdomains or 1
-    items, findings = [Item("measure.sh").holding(text.encode())], f"measured/{PHYSICS}"
-    work = QuickWork(PHYSICS, _SCRIPT, items, beside=[job], wanted=[findings], ranks=ranks, options=job.options)
+    work, findings = measuring_work(PHYSICS, [(job, text)], ranks, job.options), findings_file(0, PHYSICS)
     deadline = time.monotonic() + _PATIENCE_S
 
     def lose_patience(_news: Callable[[], Data]) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from runback.errors import RunbackError, WrongCall, some
 from runback.foam.case import Case
 from runback.foam.entries import parse_name
+from runback.foam.facts.logs import is_solver_log
 from runback.foam.inputs.comparing import changes_since_submit, differences_from_case, edited_since_sent, files_of_case
 from runback.foam.inputs.details import NAME, CaseDetails
 from runback.foam.inputs.packing import is_field_or_mesh
@@ -85,9 +86,13 @@ def about_folder(folder: Path) -> str:
     return "These are the numbers of a run in the folder itself."
 
 
+def solver_logs(case: Path) -> list[Path]:
+    return [file for file in case.glob("*") if is_solver_log(file.name)]
+
+
 def _results_time(case: Path) -> float | None:
     """When a run in the folder itself last wrote a table or a solver's log."""
-    files = [*case.glob("log.*Foam*"), *case.glob("postProcessing/**/*")]
+    files = [*solver_logs(case), *case.glob("postProcessing/**/*")]
     return max((os.path.getmtime(file) for file in files if file.is_file()), default=None)
 
 
