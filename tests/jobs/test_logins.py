@@ -26,11 +26,11 @@ def edited_config(hpc, tmp_path, first_lines):
 
 
 def test_a_tested_login_becomes_the_default(hpc, tmp_path):
-    report = configure(hpc, hpc.daemons.ssh_config, poll_seconds=600)
+    report = configure(hpc, hpc.daemons.ssh_config, poll_seconds=20)
     assert report["status"] == "configured"
     assert tool("configure_cluster", setup=setup_lines())["warnings"] == []
     job = submit(cavity(tmp_path / "case"))
-    assert job["next_poll_seconds"] == 600
+    assert job["next_poll_seconds"] == 20
     finished(job)
 
 

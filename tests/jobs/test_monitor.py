@@ -100,7 +100,7 @@ def test_a_step_that_ran_out_of_memory_fails_a_completed_job(hpc, running):
 
 def test_jobs_that_cannot_start_stay_queued_and_say_why(hpc, tmp_path):
     too_large = submit(cavity(tmp_path / "large"), sbatch_args=["--ntasks=999"])
-    report = eventually(lambda: (seen := monitor(too_large))["warnings"] and seen)
+    report = eventually(lambda: (seen := monitor(too_large))["next_steps"] and seen)
     assert report["status"] == "queued"
     assert "more than its partition has" in report["summary"]
     assert tool("cancel_openfoam_job", job_id=too_large["job_id"])["status"] == "cancelled"

@@ -43,6 +43,10 @@ class CaseMonitorReport(reports.MonitorReport):
         return self.progress.percent if self.progress else None
 
     @property
+    def remaining_s(self) -> float | None:
+        return self.progress.remaining_s if self.progress else None
+
+    @property
     def how_far(self) -> str:
         time = self.progress.time if self.progress else None
         return "" if time is None else f"It had reached time {time:g}."

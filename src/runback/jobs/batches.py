@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from runback.guest.shorten import fits
+from runback.jobs.cost import total_cost
 from runback.jobs.reports import (
     MAX_LISTED_JOBS,
     BatchReport,
@@ -49,6 +50,7 @@ def monitor_batch_report(reports: Sequence[MonitorReport], batch_id: str | None 
     whole = GroupedReport.like(overview(reports))
     whole.batch_id, whole.each = batch_id, reports
     whole.result_bytes = sum(report.result_bytes or 0 for report in reports if report.ok) or None
+    whole.cost = total_cost(report.cost for report in reports)
     if reports and not any(report.case_path for report in reports):
         whole = whole.model_copy(update=reports[0].model_dump(include=_SHARED_ANSWER))
 
@@ -131,6 +133,8 @@ def _entries(reports: Sequence[JobReport], log_chars: int) -> list[JobEntry]:
         if isinstance(report, SubmitReport) and report.trial:
             shown = report.trial.keys() - {"summary"} if len(reports) <= _MOST_WHOLE_TRIALS else {"passed"}
             entry.trial = {name: value for name, value in report.trial.items() if name in shown}
+        if isinstance(report, MonitorReport):
+            entry.starts_at, entry.interruptions = report.starts_at, report.interruptions
         if isinstance(report, MonitorReport) and report.status != "finished":
             percent = report.percent if report.status == "running" else None
             entry.queue_state, entry.percent = report.queue_state, None if percent is None else round(percent)
@@ -146,7 +150,7 @@ def _entries(reports: Sequence[JobReport], log_chars: int) -> list[JobEntry]:
 def _by_failure(reports: Sequence[JobReport]) -> dict[object, list[JobReport]]:
     kinds: dict[object, list[JobReport]] = {}
     for report in reports:
-        if report.status in _FAILED:
+        if report.status in _FAILED or report.ok is False:
             # Numbers differ between the jobs of a sweep that fail in the same way: times, residuals, addresses.
             words = re.sub(r"\b\d[\w.:+-]*", "N", _general(report.summary, report))
             place = report.error_location and report.error_location.file

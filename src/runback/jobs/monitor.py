@@ -11,13 +11,14 @@ from dataclasses import dataclass, replace
 from runback import calls
 from runback.cluster.evidence import FetchedEvidence, found_in, reader
 from runback.cluster.logins import LoginRefused
-from runback.cluster.schedulers import QueueRow, QueueState
+from runback.cluster.schedulers import QueueRow, QueueState, Wait
 from runback.cluster.shell import Message, ask, assignments, call
 from runback.errors import RunbackError, Unreachable
+from runback.jobs.attempts import attempts_of, is_worth_asking_why, state_of, unexplained
 from runback.jobs.lookup import Named, Target
 from runback.jobs.records import Record, Stage, open_records
 from runback.jobs.reports import MAX_LISTED_JOBS, MonitorReport
-from runback.jobs.sighting import ExitRecord, Phase, Sighting, own_row, phase_of
+from runback.jobs.sighting import ExitRecord, MeterReading, Phase, Sighting, meter_readings, own_row, phase_of
 from runback.jobs.verdicts import judge, kept_verdict
 from runback.jobs.workload import Judgement, workload_named
 from runback.settings import up_to_date
@@ -30,6 +31,7 @@ _JUDGING_S = 25  # Past this, a reply gives the verdicts that it has.
 _CHUNK = 100
 _MOST_RUNNING_READ = 50
 _GLANCE_S = 3
+_SOON_S = 4  # Slurm weighs a new job within three seconds.
 _OVER = (Phase.ENDED, Phase.LOST)
 _NO_NEWS = (Phase.UNKNOWN, Phase.LOST, Phase.PURGED)
 
@@ -54,7 +56,7 @@ def monitor(targets: Sequence[Target], wait_s: float = 0) -> list[MonitorReport]
             reports[index] = report
     tell_after_reply([each.job for each, report in zip(named, reports, strict=True) if report.job_id])
     in_order = iter(reports)
-    return [next(in_order).warned(each.warnings) if isinstance(each, Named) else each for each in targets]
+    return [next(in_order).given_up().warned(each.warnings) if isinstance(each, Named) else each for each in targets]
 
 
 def tell_after_reply(jobs: Sequence[Record]) -> None:
@@ -71,7 +73,10 @@ def tell_after_reply(jobs: Sequence[Record]) -> None:
 def observe(
     jobs: Sequence[Record], wait_s: float = 0, judging_s: float = math.inf, rider: Rider | None = None
 ) -> list[MonitorReport]:
-    """A report for each job, in order. With `wait_s`, not before a job ends that had not, or the time is up."""
+    """A report for each job, in order. With `wait_s`, not before a job ends that had not, or the time is up.
+
+    Nobody is kept waiting for jobs that can never start.
+    """
     reports = {job.token: kept_verdict(job) for job in jobs if job.stage is Stage.FINAL}
     groups: dict[object, dict[str, Record]] = {}
     for job in jobs:
@@ -113,7 +118,7 @@ def _run_together(polls: list["_Poll"]) -> None:
 
 
 class _Poll:
-    """One cluster's jobs. A look is one call and one query of the scheduler, and one more call if some have ended."""
+    """One cluster's jobs. A look is one call and one query of the scheduler, and one more if some have stopped."""
 
     def __init__(
         self,
@@ -147,7 +152,11 @@ class _Poll:
                 phases |= self._keep(sightings)
             self.has_looked = True
             ended = any(self._reports[token].ok is not None for token in awaited)
-            if ended or not awaited or time.monotonic() >= self._deadline:
+            if (
+                ended
+                or all(self._reports[token].never_starts for token in awaited)
+                or time.monotonic() >= self._deadline
+            ):
                 return ended
             for token in awaited[:MAX_LISTED_JOBS]:
                 calls.progress(progress_line(self._reports[token]))
@@ -162,6 +171,8 @@ class _Poll:
     def _next_watch(self) -> int:
         """A last stretch of under a minute is one piece, so that no two queries come close together."""
         left = max(0, self._deadline - time.monotonic())
+        if all(job.look_soon for job in self._jobs.values() if job.is_live):
+            return min(_SOON_S, math.ceil(left))
         return QUERY_EVERY_S if left >= 2 * QUERY_EVERY_S else math.ceil(left)
 
     def _look(self, watch_s: int) -> list[Sighting]:
@@ -175,7 +186,8 @@ class _Poll:
                 text for job in jobs if job.is_live for text in (job.state_folder, self._endings.get(job.token, ""))
             ]
             lines += call("watch", watch_s, max(_GLANCE_S, len(jobs)), *known)
-        lines += "".join(call("report_queue", site) for site in {job.site for job in jobs})
+        lines += "".join(call("attempts", job.folder, job.token) for job in jobs)
+        lines += "".join(call("report_waits", site) for site in {job.site for job in jobs})
         lines += call("look_at_all", len(jobs) == 1)
         if left_open := [f"{job.folder}/.runback" for job in jobs if job.inputs.listing is None]:
             lines += call("chmod", "-f", "go=", "--", *left_open)  # An earlier release made them.
@@ -195,7 +207,17 @@ class _Poll:
             _sighting(job, queues[job.site], found.get(job.token, FetchedEvidence()), *looks[job.token]) for job in jobs
         ]
         self._endings = {seen.job.token: seen.ending.text for seen in sightings}
-        return sightings
+        limits = {each.fields[0]: as_text(each.body) for each in messages if each.kind == "queue"}
+        measured = _measured(messages)
+        return [
+            replace(seen, wait=self._wait(seen, limits), measured=measured.get(seen.job.token, ()))
+            for seen in sightings
+        ]
+
+    def _wait(self, seen: Sighting, limits: dict[str, str]) -> Wait | None:
+        if seen.phase is Phase.QUEUED and seen.row:
+            return self._scheduler.wait_of(seen.row, limits[seen.job.site])
+        return None
 
     def _tell_progress(self, messages: list[Message]) -> None:
         for token, found in found_in(messages).items():
@@ -210,7 +232,7 @@ class _Poll:
         """The sightings a few at a time, with the evidence on the jobs that are over, for as long as there is time."""
         live = [seen for seen in sightings if seen.phase not in _OVER]
         for start in range(0, len(live), _CHUNK):
-            yield live[start : start + _CHUNK]
+            yield self._with_causes(live[start : start + _CHUNK])
         over = sorted((seen for seen in sightings if seen.phase in _OVER), key=lambda seen: seen.job.has_ended)
         for start in range(0, len(over), _CHUNK):
             if start and time.monotonic() > self._judging_deadline:
@@ -218,30 +240,34 @@ class _Poll:
                 return
             yield self._with_evidence(over[start : start + _CHUNK])
 
+    def _with_causes(self, sightings: list[Sighting]) -> list[Sighting]:
+        """With what tells why some of these live jobs were put back in the queue."""
+        if not (requeued := [seen for seen in sightings if is_worth_asking_why(seen)]):
+            return sightings
+        try:
+            return _with_past(sightings, ask(self._cluster, ["poll.sh"], _past_lines(requeued)))
+        except RunbackError:
+            return sightings
+
     def _with_evidence(self, sightings: list[Sighting]) -> list[Sighting]:
-        lines = reader(self._wanted.ended, self._wanted)
-        for site in {seen.job.site for seen in sightings}:
-            ids = ",".join(str(seen.job_id) for seen in sightings if seen.job.site == site)
-            lines += call("say", "accounts") + call("past_jobs", site, ids)
+        lines = reader(self._wanted.ended, self._wanted) + _past_lines(sightings)
         for seen in sightings:
             job = seen.job
             lines += call("last_sizes", job.folder, job.token) + call("notice", job.folder, job.token)
-            lines += call("evidence", job.folder, job.token, True)
+            lines += call("attempts", job.folder, job.token) + call("evidence", job.folder, job.token, True)
         try:
             messages = ask(self._cluster, ["poll.sh", "evidence.sh"], lines)
         except RunbackError as error:
             return [replace(seen, phase=Phase.UNKNOWN, error=error) for seen in sightings]
-        accounts = "\n".join(as_text(each.body) for each in messages if each.kind == "accounts")
         sizes = {each.fields[0]: _sizes(each.fields[1]) for each in messages if each.kind == "sizes"}
         notices = {each.fields[0]: each.fields[1] for each in messages if each.kind == "notice"}
         found = found_in(messages)
         return [
             _with_best_state(
                 replace(seen, found=found.get(seen.job.token, FetchedEvidence()), last_sizes=sizes[seen.job.token]),
-                accounts,
                 notices.get(seen.job.token, ""),
             )
-            for seen in sightings
+            for seen in _with_past(sightings, messages)
         ]
 
     def _keep(self, sightings: list[Sighting]) -> set[Phase]:
@@ -256,13 +282,14 @@ class _Poll:
                         self._reports[job.token] = kept_verdict(job)
                     elif report.status in ("finished", "failed"):
                         learnt = {k: v for k, v in judgement.details.items() if v != seen.job.details.get(k)}
-                        job = records.ended(job, seen.job_id, report.model_dump(), learnt)
+                        job = records.ended(job, seen.job_id, report.model_dump(), learnt, judgement.attempts)
                         job = records.settled(job) if _is_certain(seen, report) else job
                     elif report.status == "error" and job == seen.job and job.stage is Stage.SENDING:
                         job = records.held(job)
                     elif seen.job_id and seen.phase is not Phase.UNKNOWN:
                         since = (job.first_seen_over or time.time()) if seen.lacks_evidence else None
-                        job = records.seen_live(job, seen.job_id, since)
+                        soon = report.never_starts or (seen.has_no_reason and not job.polled)
+                        job = records.seen_live(job, seen.job_id, judgement.attempts, since, look_soon=soon)
                     self._jobs[job.token] = job
         except RunbackError as error:
             warning = f"This answer was not kept. {error} {error.remedy}"
@@ -296,9 +323,45 @@ def _sighting(
     return Sighting(job, phase, job_id, row, None, ending, int(age) if age else None, found)
 
 
-def _with_best_state(seen: Sighting, accounts: str, notice: str) -> Sighting:
+def _past_lines(sightings: list[Sighting]) -> str:
+    """Ask for the jobs' accounts, and for what each requeued attempt wrote last."""
+    lines = ""
+    for site in {seen.job.site for seen in sightings}:
+        ids = ",".join(str(seen.job_id) for seen in sightings if seen.job.site == site)
+        lines += call("say", "accounts") + call("past_jobs", site, ids)
+    for seen in sightings:
+        bounds = [each.output_from for each in seen.measured]
+        for index in unexplained(seen):
+            output = f"{seen.job.folder}/{seen.output_name}"
+            lines += call("last_words", seen.job.token, index, output, *bounds[index : index + 2])
+    return lines
+
+
+def _with_past(sightings: list[Sighting], messages: list[Message]) -> list[Sighting]:
+    accounts = "\n".join(as_text(each.body) for each in messages if each.kind == "accounts")
+    measured = _measured(messages)
+    words: dict[str, dict[int, str]] = {seen.job.token: {} for seen in sightings}
+    for each in messages:
+        if each.kind == "last_words":
+            words[each.fields[0]][int(each.fields[1])] = as_text(each.body)
+    return [
+        replace(
+            seen,
+            accounts=accounts,
+            last_words=words[seen.job.token],
+            measured=measured.get(seen.job.token, seen.measured),
+        )
+        for seen in sightings
+    ]
+
+
+def _measured(messages: list[Message]) -> dict[str, list[MeterReading]]:
+    return {each.fields[0]: meter_readings(each.fields[1]) for each in messages if each.kind == "attempts"}
+
+
+def _with_best_state(seen: Sighting, notice: str) -> Sighting:
     """Where the queue no longer tells how a job ended, its notice, the accounts or its output may."""
-    scheduler = seen.job.scheduler
+    scheduler, accounts = seen.job.scheduler, seen.accounts
     accounted = scheduler.state_in_accounts(accounts, str(seen.job_id), seen.job.token) if accounts else None
     if seen.ending.is_earned and (seen.state is QueueState.COMPLETED or accounted is not QueueState.OUT_OF_MEMORY):
         return seen
@@ -306,15 +369,24 @@ def _with_best_state(seen: Sighting, accounts: str, notice: str) -> Sighting:
         return replace(seen, phase=Phase.ENDED, state=accounted)
     if seen.state is not QueueState.COMPLETED and (limit := scheduler.state_in_notice(notice)):
         return replace(seen, phase=Phase.ENDED, state=limit)
-    if seen.row or seen.state in (QueueState.COMPLETED, QueueState.FAILED):
+    if seen.row or seen.state is QueueState.COMPLETED:
         return seen
-    if accounted and not accounted.is_end and seen.phase is Phase.LOST:
+    attempts = attempts_of(seen)
+    is_cancelled = seen.ending.cancelled or accounted is QueueState.CANCELLED
+    goes_on = accounted is not None and not accounted.is_end
+    if attempts and not is_cancelled and not goes_on and (taken := state_of(attempts[-1])):
+        return replace(seen, phase=Phase.ENDED, state=taken)  # To the job itself it looked like a cancel or a crash.
+    if seen.state is QueueState.FAILED:
+        return seen
+    if goes_on and seen.phase is Phase.LOST:
         error = Unreachable("The queue doesn't list the job, but the accounts say that it goes on.", "Ask again later.")
         return replace(seen, phase=Phase.UNKNOWN, error=error)
     if seen.ending.cancelled and accounted in (QueueState.COMPLETED, QueueState.FAILED) and seen.ending.signalled:
         return seen  # Some accounts know only the exit code.
     output = "".join(each.text() for each in seen.found.excerpts if each.name == seen.output_name)
     state = accounted if accounted and accounted.is_end else scheduler.state_in_output(output) or seen.state
+    if seen.ending.cancelled and state and state.may_be_requeued:
+        return seen  # That had put it back in the queue, where we cancelled it.
     return replace(seen, phase=Phase.ENDED, state=state) if state else seen
 
 

@@ -153,19 +153,40 @@ class SubmitReport(JobReport):
 
 
 class MonitorReport(JobReport):
+    ONLY_IF_SET: ClassVar[frozenset[str]] = JobReport.ONLY_IF_SET | {"interruptions"}
+
     queue_state: str | None = None
     starts_at: str | None = None
     """When the scheduler expects a waiting job to start."""
     attempts: int | None = None
-    """How many times it has started. A warning tells what ended each earlier attempt."""
+    """How many times it has started."""
+    interruptions: list[str] | None = None
+    """What cut each attempt short."""
     cost: Cost | None = None
     progress: Any = None
     """In the workload's own terms."""
     log_tail: str | None = None
     result_bytes: int | None = None
+    never_starts: bool = Field(default=False, exclude=True)
+
+    def given_up(self) -> Self:
+        """For a caller who would wait for ever. To all other code, a job that is in the queue is live, with no `ok`."""
+        if not self.never_starts:
+            return self
+        failure = StatusReport.failure("queued", self.summary, "scheduler", self.next_steps)
+        return self.model_copy(update={**failure.model_dump(exclude_unset=True), "cause_is_sure": True})
 
     @property
     def percent(self) -> float | None:
+        return None
+
+    @property
+    def remaining_s(self) -> float | None:
+        return None
+
+    @property
+    def own_peak_mb(self) -> float | None:
+        """The most memory that the workload knows itself to have used."""
         return None
 
     @property
@@ -175,6 +196,7 @@ class MonitorReport(JobReport):
 
     def abridge(self, data: dict[str, Any]) -> None:
         super().abridge(data)
+        drop(data, "interruptions")  # The summary tells them.
         drop_usual(data, attempts=1, queue_state="COMPLETED")
         abridge_log(self, data)
 
@@ -224,6 +246,8 @@ class JobEntry(BaseModel):
     status: Status | None = None
     queue_state: str | None = None
     percent: int | None = None
+    starts_at: str | None = None
+    interruptions: list[str] | None = None
     submitted_at: str | None = None
     label: str | None = None
     set_entries: dict[str, Any] | None = None
@@ -277,11 +301,6 @@ class GroupedReport(BatchReport):
     """Of all the finished jobs together."""
     cost: Cost | None = None
     """Of all the jobs together, so far."""
-
-
-class ClusterReport(StatusReport):
-    cluster: dict[str, Any] | None = None
-    """The settings in force."""
 
 
 def abridge_log(report: StatusReport, data: dict[str, Any]) -> None:

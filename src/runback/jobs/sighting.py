@@ -7,9 +7,10 @@ from enum import Enum, auto
 from typing import Self
 
 from runback.cluster.evidence import FetchedEvidence
-from runback.cluster.schedulers import QueueRow, QueueState
+from runback.cluster.schedulers import Attempt, QueueRow, QueueState, Wait
 from runback.errors import RunbackError
 from runback.jobs.records import Record
+from runback.text import MB
 
 
 class Phase(Enum):
@@ -61,6 +62,25 @@ class ExitRecord:
 
 
 @dataclass(frozen=True)
+class MeterReading:
+    """What meter.sh wrote of one attempt."""
+
+    attempt: Attempt
+    output_from: int
+    """How long the job's output was when the attempt began."""
+    is_closed: bool
+    """The attempt is over, and the meter lived to say so."""
+
+
+def meter_readings(text: str) -> list[MeterReading]:
+    rows = (map(int, row) for row in re.findall(r"(\d+) +(\d+) +(\d+) +(\d+) ([01]),", text))
+    return [
+        MeterReading(Attempt(seconds, cores, round(peak_kb * 1024 / MB) or None), output_from, bool(closed))
+        for seconds, cores, peak_kb, output_from, closed in rows
+    ]
+
+
+@dataclass(frozen=True)
 class Sighting:
     job: Record
     phase: Phase
@@ -74,6 +94,12 @@ class Sighting:
     last_sizes: dict[str, int] = field(default_factory=dict)
     """Of the job's newest files, as the compute node saw them at the end."""
     error: RunbackError | None = None
+    wait: Wait | None = None
+    measured: Sequence[MeterReading] = ()
+    accounts: str = ""
+    """What past_jobs printed, of this job and others."""
+    last_words: dict[int, str] = field(default_factory=dict)
+    """The end of the output of some attempts, by their index."""
 
     @property
     def queue_state(self) -> str | None:
@@ -94,6 +120,10 @@ class Sighting:
         return self.row is not None and not self.row.state.is_end
 
     @property
+    def has_no_reason(self) -> bool:
+        return self.phase is Phase.QUEUED and self.row is not None and not self.row.reason
+
+    @property
     def is_suspended(self) -> bool:
         return self.row is not None and self.row.state is QueueState.SUSPENDED
 
@@ -101,7 +131,7 @@ class Sighting:
     def lacks_evidence(self) -> bool:
         """The script ended well, or may have, but a shared disk doesn't show all that it wrote yet."""
         if self.row is None and self.state is None:
-            return self.job.scheduler.forgets_at_once
+            return self.job.scheduler.forgets_at_once and self.found.started is not None
         read = (each for each in self.found.excerpts if each.modified)  # A mere name has no time.
         is_short = any(each.size < self.last_sizes.get(each.name, 0) for each in read)
         return self.state is QueueState.COMPLETED and (self.ending.exit_code is None or is_short)

@@ -2,9 +2,13 @@
 
 import time
 from dataclasses import replace
+from datetime import datetime
 
 from runback.cluster.schedulers import Outlook, QueueState
 from runback.cluster.shared_disk import SHARED_DISK
+from runback.jobs import next_poll
+from runback.jobs.attempts import attempts_of, story, with_peak
+from runback.jobs.cost import cost_of
 from runback.jobs.records import Record, Stage
 from runback.jobs.reports import MonitorReport
 from runback.jobs.sighting import Phase, Sighting
@@ -16,7 +20,8 @@ _AGAIN = (
     + ". It looks for the job first, so nothing runs twice."
 )
 _SENDER_LINGERS_S = 120  # The cluster's side of a submit goes on for a while after ours has died.
-_ENDING_POLL_S = 10
+_FARTHEST_START_S = 180 * 86400  # Behind a job with no time limit, a scheduler names a day a year away.
+_OUTLOOKS = {Outlook.IN_TURN: "is waiting", Outlook.BLOCKED: "can't start now", Outlook.NEVER: "can never start"}
 
 
 def kept_verdict(job: Record) -> MonitorReport:
@@ -32,9 +37,23 @@ def judge(seen: Sighting) -> Judgement:
         judgement = Judgement(_not_ended(seen), seen.job.details)
     report = judgement.report.about(seen.job)
     report.job_id, report.queue_state, report.result_bytes = seen.job_id, seen.queue_state, seen.found.size
-    if report.ok is None and report.next_poll_seconds is None:
-        report.next_poll_seconds = seen.job.cluster.poll_seconds
-    return replace(judgement, report=report)
+    attempts = with_peak(attempts_of(seen), report.own_peak_mb)
+    report.attempts, report.cost = len(attempts) or None, cost_of(attempts)
+    if interruptions := [each.interruption for each in attempts if each.interruption]:
+        report.interruptions = [each.value for each in interruptions]
+        report.summary += " " + story(interruptions, len(attempts), waits=seen.phase is Phase.QUEUED)
+    if report.ok is None and not report.never_starts:
+        report.next_poll_seconds = _next_poll_seconds(seen, report)
+    return replace(judgement, report=report, attempts=attempts)
+
+
+def _next_poll_seconds(seen: Sighting, report: MonitorReport) -> int:
+    if seen.error:
+        return seen.job.cluster.poll_seconds
+    if seen.phase in (Phase.QUEUED, Phase.UNSENT) or seen.is_suspended:
+        return next_poll.while_queued(seen.job, _expected_start(seen))
+    remaining_s = 0 if seen.phase is Phase.ENDING else report.remaining_s
+    return next_poll.while_running(seen.job, seen.elapsed_s or 0, remaining_s, seen.time_limit_s)
 
 
 def _not_ended(seen: Sighting) -> MonitorReport:
@@ -51,21 +70,37 @@ def _not_ended(seen: Sighting) -> MonitorReport:
         reason = "waits at the site's submit limit" if job.stage is Stage.OVER_LIMIT else "never reached the queue"
         return kind.failure("error", f"The case {reason}.", "scheduler", [_AGAIN])
     if seen.phase is Phase.QUEUED and seen.row:
-        reason = seen.row.reason
-        wait = job.scheduler.wait_of(seen.row)
-        if wait and wait.outlook is not Outlook.IN_TURN:
-            summary = f"{name} can't start now: {wait.why} ({reason})."
-            return kind(ok=None, status="queued", summary=summary, next_steps=[wait.remedy], warnings=[summary])
-        why = f" ({reason})" if reason else ""
-        return kind(ok=None, status="queued", summary=f"{name} is waiting in the queue{why}.")
+        return _waiting(seen, seen.row.reason)
     if seen.phase is Phase.ENDING:
         awaited = "the scheduler has let go of it" if seen.is_still_queued else "the cluster's disk shows all its files"
         summary = f"{name} has stopped. It is judged once {awaited}."
-        return kind(ok=None, status="running", summary=summary, next_poll_seconds=_ENDING_POLL_S)
+        return kind(ok=None, status="running", summary=summary)
     if seen.is_suspended:
         summary = f"{name} is suspended. It goes on when the scheduler resumes it."
         return kind(ok=None, status="running", summary=summary)
     return kind(ok=None, status="running", summary=f"{name} is running.")
+
+
+def _waiting(seen: Sighting, reason: str) -> MonitorReport:
+    name, wait = _name(seen), seen.wait
+    report = workload_named(seen.job.workload).report_type(ok=None, status="queued", summary="")
+    named = f" ({reason})" if reason else ""
+    if wait is None:
+        report.summary = f"{name} is waiting in the queue{named}."
+    else:
+        report.summary = f"{name} {_OUTLOOKS[wait.outlook]}: {wait.why}{named}."
+        report.next_steps = [wait.remedy] if wait.remedy else []
+        report.warnings = [report.summary] if wait.outlook is Outlook.BLOCKED else []
+        report.never_starts = wait.outlook is Outlook.NEVER
+    if starts := _expected_start(seen):
+        report.starts_at = datetime.fromtimestamp(starts).astimezone().isoformat()
+    return report
+
+
+def _expected_start(seen: Sighting) -> int | None:
+    starts = seen.row.starts if seen.row and seen.phase is Phase.QUEUED else None
+    never = seen.wait is not None and seen.wait.outlook is Outlook.NEVER
+    return starts if starts and 0 < starts - time.time() < _FARTHEST_START_S and not never else None
 
 
 def _failure_from_outside(seen: Sighting) -> tuple[str, str] | None:
@@ -75,9 +110,11 @@ def _failure_from_outside(seen: Sighting) -> tuple[str, str] | None:
     if seen.phase is Phase.PURGED:
         summary = f"{name} is over, and its folder {seen.job.folder} is gone: it was purged or deleted."
         return summary, "Submit the case again, and download it before the site's purge."
+    if seen.phase is Phase.LOST and not has_run:
+        summary = f"{name} left the queue before it started: it was deleted, or its node can't see its folder."
+        return summary, f"Submit the case again if you need it. If nobody deleted it: {SHARED_DISK}"
     if seen.phase is Phase.LOST:
-        step = again if has_run else f"{again} If that happens again, the nodes may not see its folder. {SHARED_DISK}"
-        return f"{name} is lost: the scheduler no longer knows it, and it left no exit record.", step
+        return f"{name} is lost: the scheduler no longer knows it, and it left no exit record.", again
     if seen.phase is not Phase.ENDED:
         return None
     if seen.ending.no_room:

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict
 
 from runback.cluster.evidence import EvidenceRequests, FetchedEvidence
 from runback.cluster.fetch import RemoteFile
+from runback.cluster.schedulers import Attempt
 from runback.cluster.upload import Item
 from runback.jobs.records import Record
 from runback.jobs.reports import MonitorReport, SubmitReport
@@ -138,6 +139,8 @@ class Judgement:
     report: MonitorReport
     details: dict[str, Any]
     """Replaces the record's, once the job has ended."""
+    attempts: tuple[Attempt, ...] = ()
+    """A workload leaves this out."""
 
 
 class Workload(Protocol):

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from runback.brevity import drop, drop_lines, drop_usual, without_folder
 from runback.errors import RunbackError, WrongCall
+from runback.jobs.cost import Cost
 from runback.report import ExitStatus, Report
 
 EnvironmentKind = Literal["project", "isolated", "existing"]
@@ -106,12 +107,22 @@ class RunFacts(DependencyReport):
 
 class RunReport(RunFacts):
     NEVER_CUT = RunFacts.NEVER_CUT | {"remote_case_dir"}
-    ONLY_FOR_JOBS: ClassVar[tuple[str, ...]] = ("job_id", "remote_case_dir", "next_poll_seconds", "files_on_cluster")
+    ONLY_FOR_JOBS: ClassVar[tuple[str, ...]] = (
+        "job_id",
+        "remote_case_dir",
+        "next_poll_seconds",
+        "files_on_cluster",
+        *("starts_at", "attempts", "interruptions", "cost"),
+    )
 
     status: Literal["queued", "running", "finished", "failed"] = "failed"
     job_id: str | None = None
     remote_case_dir: str | None = None
     next_poll_seconds: int | None = None
+    starts_at: str | None = None
+    attempts: int | None = None
+    interruptions: list[str] | None = None
+    cost: Cost | None = None
     files_on_cluster: list[str] | None = None
     """Those of `files_written` that did not come back."""
 

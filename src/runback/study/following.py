@@ -63,7 +63,7 @@ class Follower:
         tell_after_reply([job for jobs in first.values() for job in jobs])
 
         reports = observe([deciding_job(history) for history in unread.values()], wait_s)
-        found |= {token: Outcome.of(report) for token, report in zip(unread, reports, strict=True)}
+        found |= {token: Outcome.of(report.given_up()) for token, report in zip(unread, reports, strict=True)}
         finished = [token for token in unread if found[token].status == "finished"]
         for start in range(0, len(finished), _READ_TOGETHER):
             group = finished[start : start + _READ_TOGETHER]

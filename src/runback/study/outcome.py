@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from runback.errors import some
 from runback.foam.inputs.comparing import changes_since_submit
 from runback.foam.numbers.quantities import Quantity
+from runback.jobs.attempts import story
 from runback.jobs.records import Record
 from runback.jobs.reports import MonitorReport, StatusReport
 from runback.report import Location
@@ -27,6 +28,7 @@ class Outcome(BaseModel):
     next_steps: list[str] = []
     warnings: list[str] = []
     percent: float | None = None
+    next_poll_seconds: int | None = None
     cells: int | None = None
     time: float | None = None
     """Of its tables' last row."""
@@ -66,6 +68,9 @@ def as_variant(outcome: Outcome, history: Sequence[Record]) -> Outcome:
     warnings = list(outcome.warnings)
     if len(history) > 1:
         warnings.append(f"It was continued by job {history[-1].job_id}, and has that job's numbers.")
+    for job in history:
+        if interruptions := [each.interruption for each in job.attempts if each.interruption]:
+            warnings.append(story(interruptions, len(job.attempts), waits=False))
     if changes:
         warnings.append(f"Changed after the study submitted it: {some(changes)}.")
     return outcome.model_copy(update={"warnings": list(dict.fromkeys(warnings))})

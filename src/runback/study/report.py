@@ -12,6 +12,7 @@ from runback.defaults import TOLERANCE
 from runback.errors import did_you_mean, some
 from runback.foam.entries import parse_name
 from runback.foam.numbers.quantities import Quantity, fits, kind_of
+from runback.jobs.cost import Cost
 from runback.jobs.reports import StatusReport
 from runback.study.convergence import LONGER_OR_MEAN, TIGHTER, Convergence, Sample, convergence
 from runback.study.file import Study
@@ -56,6 +57,7 @@ class StudyReport(StatusReport):
     variants: list[VariantReport] = []
     convergence: dict[str, Convergence] | None = None
     trial: dict[str, Any] | None = None
+    cost: Cost | None = None
     table_path: str | None = None
     page_path: str | None = None
     images: list[str] = []

@@ -11,6 +11,7 @@ from filelock import FileLock
 from runback import calls
 from runback.errors import RunbackError, some
 from runback.folders import user_path
+from runback.jobs.cost import Cost, total_cost
 from runback.jobs.monitor import QUERY_EVERY_S, observe
 from runback.jobs.records import open_records
 from runback.jobs.workload import TrialMode
@@ -90,9 +91,9 @@ def _run(
         follower = Follower(path, study)  # A later call may have validated against other data.
         rows = look(state)
     report = report_on(study, rows, [*_left_running(state), *state.warnings])
-    report.trial = state.trial
+    report.trial, report.cost = state.trial, _cost(state)
     if report.ok is None:
-        report.next_poll_seconds = cluster.poll_seconds
+        report.next_poll_seconds = min(row.outcome.next_poll_seconds or cluster.poll_seconds for row in rows)
     with FileLock(folder_of(path) / "publish.lock"):
         if _is_current(path, study, cluster, state):
             publish(path, study, cluster, rows, report)
@@ -135,6 +136,13 @@ def _rows(study: Study, variants: Sequence[Variant], state: StudyState, follower
 
     together = zip(variants, state.built, runs, strict=True)
     return [row_of(study, variant, built, outcome(run)) for variant, built, run in together]
+
+
+def _cost(state: StudyState) -> Cost | None:
+    """Of the variants' jobs, with those that continued them."""
+    with open_records() as records:
+        first = [job for token in set(state.tokens()) for job in records.having("token", token)]
+        return total_cost(each.cost for job in first for each in records.history(job))
 
 
 def _left_running(state: StudyState) -> list[str]:

@@ -37,7 +37,7 @@ async def test_an_example_goes_from_submit_to_picture(hpc, tmp_path, example, ta
         assert job["status"] == "submitted"
         assert job["ok"] is None
         assert job["tasks"] == tasks
-        assert job["next_poll_seconds"] == 1200
+        assert 30 <= job["next_poll_seconds"] < 300
         assert "error_log" not in job
         assert hpc.slurm("squeue", "-h", "-t", "all", "-j", job["job_id"], "-o", "%C") == str(tasks)
         names = {name: job[name] for name in ("remote_case_dir", "job_id")}

@@ -6,6 +6,7 @@ NAME.sh runs on the cluster. A SITE tells clusters apart where one login serves 
     try_options OPTION...        Succeed if a job with these options would be taken, and say so. Queue nothing.
     list_jobs SITE               Print ID|STATE|TIME LIMIT|REASON|NAME for the user's jobs. Fail if nobody answers.
                                  Before NAME may stand starts=SECONDS SINCE 1970|, for when a job is expected to start.
+    list_limits SITE ROWS        Optional: print what wait_of needs to know beyond those rows.
     cancel_jobs SITE ID...
     past_jobs SITE IDS           Print what the accounts hold of these jobs, or nothing.
     describe_site SITE           Print the partitions, accounts and limits, for `site_layout`. Optional.
@@ -109,6 +110,8 @@ class Interruption(StrEnum):
     PREEMPTION = "preemption"
     REQUEUE = "requeue"
     """The job was put back in the queue, and nothing tells why."""
+    SUDDEN_STOP = "sudden_stop"
+    """Likewise, but it got no signal first."""
 
 
 @dataclass(frozen=True)
@@ -266,8 +269,8 @@ class Scheduler(ABC):
         """Whether the same job will be taken once others have ended."""
         return False
 
-    def wait_of(self, row: QueueRow) -> Wait | None:
-        """None if its reason is not known here."""
+    def wait_of(self, row: QueueRow, limits: str = "") -> Wait | None:
+        """None if its reason is not known here. `limits` is what list_limits printed."""
         return next((wait for pattern, wait in self.waits.items() if re.search(pattern, row.reason)), None)
 
     def state_in_output(self, output: str) -> QueueState | None:

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from runback.cluster.schedulers import (
-    SBATCH_ARGS,
+    Attempt,
+    Interruption,
     NotOneJob,
     Options,
-    Outlook,
+    QueueRow,
     QueueState,
     ResourceRequest,
     Resources,
@@ -17,6 +19,7 @@ from runback.cluster.schedulers import (
     clock_time,
     slurm_cores,
     slurm_layout,
+    slurm_waits,
 )
 from runback.cluster.schedulers.layout import SiteLayout
 from runback.errors import WrongCall
@@ -40,32 +43,6 @@ _WAITING = (
     *("PENDING", "CONFIGURING", "EXPEDITING", "LAUNCH_FAILED", "POWER_UP_NODE", "RECONFIG_FAIL", "REQUEUED"),
     *("REQUEUE_FED", "REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT"),
 )
-_SMALLER = f"Cancel it and submit it with smaller {SBATCH_ARGS}, or to another partition."
-_WAITS = {
-    r"PartitionConfig|PartitionNodeLimit|BadConstraints": Wait(
-        Outlook.NEVER, "it asks for more than its partition has", _SMALLER
-    ),
-    r"PartitionTimeLimit": Wait(Outlook.NEVER, "its time limit is above its partition's", _SMALLER),
-    r"(QOS|Assoc\w*)Max\w*Per(Job|Node)|QOSMin": Wait(
-        Outlook.NEVER, "its size or time is outside what your account allows", _SMALLER
-    ),
-    r"Partition(Down|Inactive)": Wait(
-        Outlook.BLOCKED, "its partition is down", "Wait for the site, or submit it to another partition."
-    ),
-    r"ReqNodeNotAvail|Nodes required": Wait(
-        Outlook.BLOCKED, "its nodes are down or reserved", "Wait, or ask for a shorter time."
-    ),
-    r"JobHeld|job requeued in held|launch failed": Wait(
-        Outlook.BLOCKED, "it is held", "Release it with `scontrol release`, or cancel it."
-    ),
-    r"DependencyNeverSatisfied": Wait(Outlook.NEVER, "a job that it depends on has failed", "Cancel it."),
-    r"Invalid(Account|QOS)|(Account|QOS)NotAllowed": Wait(
-        Outlook.BLOCKED, "its account or QOS is not allowed", f"Correct {SBATCH_ARGS}."
-    ),
-    r"(QOS|Assoc)\w*Grp\w*Min": Wait(
-        Outlook.BLOCKED, "your account's allocation is used up", "Ask the site, or use another account."
-    ),
-}
 _SUBMIT_LIMIT = re.compile(r"MaxSubmit|GrpSubmit|submit limit|MaxJobCount|temporarily un|not answering", re.IGNORECASE)
 _NAMED_LIMIT = re.compile(r"\b(?:QOS|Assoc|Max)[A-Z][a-z]\w+")
 _KILL_NOTICE = re.compile(r"JOB \d+ ON \S+ CANCELLED AT \S+ (?:DUE TO (TIME LIMIT|PREEMPTION|NODE FAILURE))?")
@@ -73,6 +50,12 @@ _KILL_STATES = {
     "TIME LIMIT": QueueState.TIMEOUT,
     "PREEMPTION": QueueState.PREEMPTED,
     "NODE FAILURE": QueueState.NODE_FAIL,
+}
+_INTERRUPTIONS = {
+    "NODE_FAIL": Interruption.NODE_FAILURE,
+    "BOOT_FAIL": Interruption.NODE_FAILURE,
+    "PREEMPTED": Interruption.PREEMPTION,
+    "REQUEUED": Interruption.REQUEUE,
 }
 
 
@@ -83,7 +66,7 @@ class Slurm(Scheduler):
     directive = "#SBATCH"
     launcher = "srun"
     own_variables = r"SLURM_\w+"
-    waits = _WAITS
+    waits = slurm_waits.WAITS
     not_inherited = ("begin", "deadline", "dependency")
     not_for_quick_runs = ("hold", "requeue", "signal", "time-min", "exclusive", "mail-type", "mail-user", "job-name")
     name_options = {"partition": "partition", "account": "account", "qos": "qos"}
@@ -187,6 +170,10 @@ class Slurm(Scheduler):
     def most_cores(self, options: Options, layout: SiteLayout) -> int | None:
         return slurm_cores.most_cores(options, layout.partitions_named(self.names_in(options, "partition")))
 
+    def wait_of(self, row: QueueRow, limits: str = "") -> Wait | None:
+        wait = super().wait_of(replace(row, reason=row.reason.replace("_", " ")))
+        return wait and slurm_waits.with_proof(wait, row, limits)
+
     def state_in_output(self, output: str) -> QueueState | None:
         reasons = _KILL_NOTICE.findall(output)
         return _KILL_STATES.get(reasons[-1], QueueState.CANCELLED) if reasons else None
@@ -202,6 +189,15 @@ class Slurm(Scheduler):
             if ours and (not step or word == QueueState.OUT_OF_MEMORY):
                 state = self.states.get(word, QueueState.OTHER)
         return state
+
+    def attempts_in_accounts(self, accounts: str, job_id: str, token: str) -> list[Attempt]:
+        """The time that a requeued job spends waiting has a row too, with no seconds."""
+        rows = re.findall(rf"^{re.escape(job_id)}\|(\w+)[^|\n]*\|(\d+)\|(\d+)\|.*\.{token}$", accounts, re.MULTILINE)
+        return [
+            Attempt(int(seconds), int(cores), interruption=_INTERRUPTIONS.get(word))
+            for word, seconds, cores in rows
+            if word not in ("PENDING", "REVOKED") and (word, seconds) != ("CANCELLED", "0")
+        ]
 
 
 SCHEDULER = Slurm()

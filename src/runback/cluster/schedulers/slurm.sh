@@ -19,7 +19,27 @@ try_options() {
 # list_jobs SITE: by user, since asking for an id that Slurm has forgotten looks like a failed query.
 list_jobs() {
     unset "${!SQUEUE_@}"
-    timeout 30 squeue ${1:+"--clusters=$1"} --noheader --all --states=all --user="$UID" --format='%i|%T|%l|%r|%j'
+    SLURM_TIME_FORMAT=%s timeout 30 squeue ${1:+"--clusters=$1"} --noheader --all --states=all --user="$UID" \
+        --format='%i|%T|%l|%r|starts=%S|%j'
+}
+
+# list_limits SITE ROWS: each row starts with its kind. The usual reasons to wait need none of it.
+list_limits() {
+    local reasons jobs site=(${1:+"--clusters=$1"}) plain=(--noheader --parsable2) qos=Name,Flags,GrpTRES,MaxTRESPU,MaxTRESPA
+    reasons=$(awk -F '|' '$2 == "PENDING" && $4 ~ /Max|Grp|QOS|Partition|Bad|Allowed|permitted/ && $4 !~ /Jobs|RunMin/ { print $4 }' <<<"$2")
+    [ -n "$reasons" ] || return 0
+    unset "${!SQUEUE_@}"
+    jobs=$(timeout 10 squeue "${site[@]}" --noheader --all --user="$UID" \
+        --Format=jobid:40,state:30,partition:200,qos:200,account:200,tres-alloc:400 | tr -s ' ' | sed 's/^/job|/')
+    echo "$jobs"
+    timeout 10 scontrol "${site[@]}" --all --oneliner show partition | sed 's/^/partition|/'
+    [[ $reasons =~ Grp|PerUser|PerAccount ]] || return 0
+    # An older Slurm has no LimitFactor.
+    { timeout 5 sacctmgr "${plain[@]}" show qos "format=$qos,LimitFactor" || timeout 5 sacctmgr "${plain[@]}" show qos "format=$qos"; } |
+        sed 's/^/qos|/'
+    [[ $reasons == *AssocGrp* ]] || return 0
+    timeout 5 sacctmgr "${plain[@]}" show associations "account=$(awk '{ print $5 }' <<<"$jobs" | sort -u | paste -sd ,)" \
+        format=Cluster,Account,User,Partition,GrpTRES | awk -F '|' -v user="$(id -un)" '$3 == "" || $3 == user { print "association|" $0 }'
 }
 
 # cancel_jobs SITE ID...
@@ -28,10 +48,10 @@ cancel_jobs() {
     timeout 120 scancel ${1:+"--clusters=$1"} "${@:2}"
 }
 
-# past_jobs SITE IDS: rows of ID|STATE|NAME for jobs and their steps. Many sites keep no accounts.
+# past_jobs SITE IDS: rows of ID|STATE|SECONDS|CORES|NAME for each attempt and step. Many sites keep no accounts.
 past_jobs() {
     timeout 10 sacct ${1:+"--clusters=$1"} --noheader --parsable2 --user="$UID" --jobs="$2" \
-        --format=JobID,State,JobName 2>/dev/null
+        --duplicates --format=JobID,State,ElapsedRaw,AllocCPUS,JobName 2>/dev/null
 }
 
 # describe_site SITE: each row starts with its kind. Without accounting, the last three kinds are missing.
@@ -48,6 +68,7 @@ describe_site() {
     timeout 10 sacctmgr "${plain[@]}" show associations "user=$user" format=Cluster,Account,Partition,QOS,DefaultQOS |
         sed 's/^/association|/'
     timeout 10 sacctmgr "${plain[@]}" show qos format=Name,MaxWall,MaxTRES,MaxTRESPU,MaxJobsPU,MaxSubmitPU | sed 's/^/qos|/'
+    timeout 10 sacctmgr "${plain[@]}" show associations "user=$user" format=Account,Lineage | sed 's/^/lineage|/' # Since 23.11.
 }
 
 # run_at_once OPTION... -- COMMAND...
@@ -55,11 +76,13 @@ run_at_once() {
     timeout 60 srun --immediate=15 --quiet --chdir=/ --job-name=runback-doctor "$@"
 }
 
+# Slurm gives the cores and the tasks of each node in a short form: 8(x2),4 means 8, 8 and 4.
 enter_job() {
     id=$SLURM_JOB_ID output=slurm-$SLURM_JOB_ID.out
+    cores=${SLURM_JOB_CPUS_PER_NODE//x/} cores=${cores//(/*(}
+    cores=$((${cores//,/+}))
 }
 
-# Slurm gives the tasks of each node in a short form: 8(x2),4 means 8, 8 and 4.
 list_hosts() {
     local part host counts=() index=0 times
     for part in ${SLURM_TASKS_PER_NODE//,/ }; do

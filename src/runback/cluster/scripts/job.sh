@@ -1,8 +1,9 @@
 # shellcheck shell=bash disable=SC2154
 # job.sh: what the scheduler runs, in the job's folder, and runs again after a requeue.
 # It leaves an exit record, since the scheduler forgets a job minutes after it ends.
-# wrapper.py puts it after the scheduler's functions and variables.sh, and sets `token` and `job_script`.
+# wrapper.py puts it after the scheduler's functions, variables.sh and meter.sh, and sets `token` and `job_script`.
 
+cores=''
 enter_job
 folder=$PWD
 state=$folder/.runback/$token
@@ -23,18 +24,26 @@ if [ "$(<"$state/owner")" != "$id" ]; then
     exit 0
 fi
 
-rm -f "$state/exit" "$state/sizes" "$state/notice" "$state/earned"
-requeued=false
+rm -f "$state/exit" "$state/sizes" "$state/earned"
+[ ! -s "$state/notice" ] || : >"$state/notice" # The scheduler may hold it open.
+requeued=false output_bytes=0
 if [ -e "$state/started" ]; then
     requeued=true
     # The output is appended to. What is there tells of the kill, which is no failure of this attempt.
     stat --printf='%s %n\n' "$output" >"$state/earlier_output"
+    read -r output_bytes _ <"$state/earlier_output"
 else
     : >"$state/started"
 fi
 date +%s >"$state/running_since" || no_room
 
+[ -n "$cores" ] || cores=$(list_hosts | wc -l)
+# It must not stay our child: a signal can make bash's `wait` miss the script's end, and go on until no child is left.
+exec {meter_input}> >(meter "$state/attempts" "$cores" "${output_bytes:-0}" <&0 >/dev/null 2>&1 &)
+export RUNBACK_JOB=$token
+
 (
+    exec {meter_input}>&-
     trap - INT QUIT # A command in the background would ignore them.
     readonly runback_folder=$folder runback_args=("$state" "$id" "$requeued")
     lend_variables "$job_script"
@@ -73,12 +82,14 @@ find . -maxdepth 2 \( -name '[.0-9]?*' -o -name 'processor*' \) -prune -o \
 # how long the output was before the scheduler wrote of the kill.
 if ((!signalled)) && [ -f "$state/after.sh" ]; then
     { echo "$code $SECONDS 0" && stat --printf='%s %n\n' "$output"; } >"$state/earned" 2>/dev/null
-    "$BASH" "$state/after.sh" "$state" "$SECONDS" </dev/null >"$state/after.log" 2>&1 &
+    "$BASH" "$state/after.sh" "$state" "$SECONDS" </dev/null >"$state/after.log" 2>&1 {meter_input}>&- &
     script=$!
     wait_for_script
     ((signalled || status)) || rm -f "$state/earned"
     signalled=0
 fi
+exec {meter_input}>&-
+await_meter "$state/attempts"
 echo "$code $SECONDS $signalled" >"$state/exit.new" || no_room
 mv "$state/exit.new" "$state/exit"
 exit "$code"

@@ -22,6 +22,27 @@ watch() {
     done
 }
 
+# report_waits SITE: report_queue, with whatever tells why its jobs wait as the message's body.
+report_waits() {
+    report_queue "$1"
+    ! declare -F list_limits >/dev/null || list_limits "$1" "$rows" 2>/dev/null
+}
+
+# attempts FOLDER TOKEN: comes before report_queue, so that a job which has just started never looks requeued.
+attempts() {
+    local measured
+    first_line measured "$1/.runback/$2/attempts" 2>/dev/null
+    [ -z "$measured" ] || say attempts "$2" "$measured"
+}
+
+# last_words TOKEN ATTEMPT OUTPUT FROM [TO]: the end of the bytes that one attempt wrote.
+last_words() {
+    local to=${5:-$(stat --printf=%s -- "$3" 2>/dev/null)}
+    local from=$((to - 16000 > $4 ? to - 16000 : $4))
+    say last_words "$1" "$2"
+    tail -c "+$((from + 1))" -- "$3" 2>/dev/null | head -c "$((to > from ? to - from : 0))"
+}
+
 # look FOLDER TOKEN WITH_SIZE: comes after report_queue, so that a job that left the queue has written its record.
 look() {
     local state=$1/.runback/$2 id since record earned folder=purged
@@ -39,6 +60,7 @@ look() {
 # last_sizes FOLDER TOKEN: how long the job's newest files were when it ended, as the compute node saw them.
 last_sizes() {
     local sizes=''
+    : "$1/.runback/$2"/* # Once a folder is listed, a shared disk drops what it had cached of it.
     IFS= read -rd '' sizes 2>/dev/null <"$1/.runback/$2/sizes"
     say sizes "$2" "$sizes"
 }

@@ -9,7 +9,7 @@ await() {
         [ -z "$record" ] || break
         sleep 0.1
     done
-    [ -n "$record" ] || report_queue "$3"
+    [ -n "$record" ] || report_waits "$3"
     reads_left=0 look "$1" "$2" False
     ending record "$state"
     [ -n "$record" ]

@@ -154,9 +154,9 @@ def _finished(logs: JobLogs, evidence: FoamEvidence, controls: Controls, physica
     elif unseen:
         summary = f"{how}, but no log shows how {unseen} ended."
     elif logs.solver and any(unmet_criteria(logs.solver, ending)):
-        summary = f"{how}. No step failed, but it has not converged."
+        summary = f"{how}. {'It' if evidence.continued else 'No step failed, but it'} has not converged."
     else:
-        summary = f"{how}, and no step failed."
+        summary = f"{how}." if evidence.continued else f"{how}, and no step failed."
     end = logs.solver.time_reached if logs.solver else None
     return Diagnosis(
         "finished",

@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from pydantic import ValidationError
 
-from runback.cluster.schedulers import Options
+from runback.cluster.schedulers import Attempt, Options
 from runback.errors import RunbackError
 from runback.folders import state_dir
 from runback.jobs.background import Process
@@ -134,11 +134,20 @@ class Records:
     def held(self, job: Record, *, over_limit: bool = False) -> Record:
         return self._change(job, stage=Stage.OVER_LIMIT if over_limit else Stage.HELD)
 
-    def seen_live(self, job: Record, job_id: str, first_seen_over: float | None = None) -> Record:
-        changes = {"job_id": job_id, "verdict": None, "first_seen_over": first_seen_over}
-        return self._change(job, stage=Stage.SUBMITTED, polled=time.time(), **changes)
+    def seen_live(
+        self, job: Record, job_id: str, attempts: tuple[Attempt, ...], first_seen_over: float | None, *, look_soon: bool
+    ) -> Record:
+        changes = {"job_id": job_id, "verdict": None, "attempts": attempts, "first_seen_over": first_seen_over}
+        return self._change(job, stage=Stage.SUBMITTED, polled=time.time(), look_soon=look_soon, **changes)
 
-    def ended(self, job: Record, job_id: str | None, verdict: dict[str, Any], details: dict[str, Any]) -> Record:
+    def ended(
+        self,
+        job: Record,
+        job_id: str | None,
+        verdict: dict[str, Any],
+        details: dict[str, Any],
+        attempts: tuple[Attempt, ...] = (),
+    ) -> Record:
         """`details` holds those that have changed."""
         changed = {name: value for name, value in details.items() if job.details.get(name) != value}
         with self.transaction():
@@ -147,6 +156,7 @@ class Records:
                 stage=Stage.ENDED,
                 job_id=job_id,
                 verdict=verdict,
+                attempts=attempts or job.attempts,
                 details={**self.get(job.token).details, **changed},
                 polled=time.time(),
                 first_seen_over=job.first_seen_over or time.time(),

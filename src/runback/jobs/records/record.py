@@ -78,6 +78,8 @@ class Record(BaseModel):
     told: bool = False
     """Whether a reply with the job's id has gone out to any caller."""
     polled: float = 0
+    look_soon: bool = False
+    """At the last poll the scheduler had not weighed it yet, or it could never start. So no long wait may begin."""
     first_seen_over: float | None = None
     verdict: dict[str, Any] | None = None
     attempts: tuple[Attempt, ...] = ()

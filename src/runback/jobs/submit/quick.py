@@ -256,7 +256,7 @@ def _standing(run: Record, messages: list[Message]) -> tuple[Phase, ExitRecord, 
     rows = run.scheduler.queue_rows(by_kind["queue"].fields[1]) if "queue" in by_kind else {}
     row = own_row(rows.get(run.token, []), None, ending)
     phase = phase_of(row, ending, has_folder=folder == "present", has_id=True)
-    return phase, ending, run.scheduler.wait_of(row) if row else None
+    return phase, ending, run.scheduler.wait_of(row, as_text(by_kind["queue"].body)) if row else None
 
 
 def _obstacle(phase: Phase, wait: Wait | None, waited_s: float, seconds: int) -> str | None:

@@ -3,6 +3,7 @@
 import os
 from datetime import timedelta
 
+from runback.jobs import next_poll
 from runback.jobs.background import Process
 from runback.jobs.reports import SubmitReport
 from runback.jobs.submit.planning import Parcel
@@ -33,7 +34,7 @@ def receipt(parcel: Parcel) -> SubmitReport:
         is_repeat=job.sender != Process.of(os.getpid()),
         tasks=tasks,
         time_limit=limit,
-        next_poll_seconds=job.cluster.poll_seconds,
+        next_poll_seconds=next_poll.while_queued(job),
     ).about(job)
 
 

@@ -67,8 +67,8 @@ def read_job(job: Record, wait_s: float) -> RunReport:
     (seen,) = observe([job], wait_s)
     with open_records() as records:
         job = records.get(job.token)
-    report = _of_job(seen, job)
-    if report.ok is not None:
+    report = _of_job(seen.given_up(), job)
+    if seen.ok is not None:
         _add_files(report, job)
         if edited := _edited_inputs(job, {file.path for file in report.files_written}):
             report.warnings.insert(0, f"This run is not of the files as they are now. Changed since: {some(edited)}.")
@@ -145,7 +145,7 @@ def _extra(typed: str, script: Script) -> str:
 
 
 def _as_run(report: StatusReport) -> RunReport:
-    status = "failed" if report.ok is False else _STATUSES.get(str(report.status), "running")
+    status = _STATUSES.get(str(report.status), "failed" if report.ok is False else "running")
     run = RunReport.model_validate({**report.model_dump(), "status": status})
     if report.status in ("error", "needs_input") and report.error_category != "host_unreachable":
         run.wrong_call, run.error_category = True, report.error_category or "input_error"

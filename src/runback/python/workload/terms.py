@@ -97,3 +97,7 @@ class ScriptJobReport(MonitorReport, RunFacts):
     """A script's verdict as the tools for jobs give it. The files that it names are on the cluster."""
 
     NEVER_CUT = MonitorReport.NEVER_CUT | RunFacts.NEVER_CUT
+
+    @property
+    def own_peak_mb(self) -> float | None:
+        return self.peak_memory_mb
