@@ -16,6 +16,8 @@ import pytest
 from tests.schedulers import grid_engine, pbs
 from tests.support import eventually
 
+REAL_PBS = os.environ.get("RUNBACK_TEST_PBS")  # Read now, since each test starts without Runback's variables.
+
 
 class SchedulerSite:
     """Each scheduler's class below tells what the tests must type for it."""
@@ -125,13 +127,13 @@ def slurm_site(hpc):
 
 @pytest.fixture
 def pbs_commands(tmp_path_factory):
-    real = os.environ.get("RUNBACK_TEST_PBS")
-    return Path(real) if real else pbs.install(tmp_path_factory.mktemp("pbs"))
+    return Path(REAL_PBS) if REAL_PBS else pbs.install(tmp_path_factory.mktemp("pbs"))
 
 
 @pytest.fixture
 def pbs_site(hpc, pbs_commands):
     site = PbsSite(hpc, pbs_commands)
+    site.wrap("pbsnodes", '"$real" "$@" | sed s/pbs01/localhost/')  # Its node is this machine, and sees our /tmp.
     yield site
     site.clean_up()
 
