@@ -94,6 +94,7 @@ class RealSite:
 
     def fail_node(self, name):
         """Cut its power, with all that runs there. Slurm is told at once; alone it would notice in five minutes."""
+        self.admin("ip", "link", "set", name, "down")  # Or its dying processes would close their connections.
         self._hosts.pop(name).switch_off()
         self.admin("scontrol", "update", f"NodeName={name}", "State=DOWN", "Reason=Not responding")
 

@@ -28,7 +28,7 @@ class SshSetup:
 
 def read_setup(cluster: Cluster) -> SshSetup:
     listed = _output(ssh.ssh_command(cluster, "-G"))
-    rows = [line.partition(" ")[::2] for line in listed.splitlines()]
+    rows = [(name, value) for name, _, value in (line.partition(" ") for line in listed.splitlines())]
     settings = dict(rows)
     keys = [_stamp(path) for name, path in rows if name in ("identityfile", "certificatefile")]
     means = (listed, keys, _output(["ssh-add", "-L"]), _output(["klist"]))
