@@ -1,22 +1,24 @@
 """How two jobs differ, from their records. The jobs are planned and recorded as a submit does it, and never sent."""
 
+import json
 import shutil
 from itertools import count
 from pathlib import Path
 
 import pytest
 
+from runback.cluster.schedulers import Attempt, Interruption
 from runback.foam.entries import edited_files
 from runback.foam.inputs.two_runs import differences_between
 from runback.foam.workload import WORKLOAD
 from runback.foam.workload.planning import plan_first_job
 from runback.foam.workload.terms import CaseChoices
 from runback.jobs.inputs import JobInputs, LiveChange, keep
-from runback.jobs.records import Record
+from runback.jobs.records import Record, Stage, open_records
 from runback.jobs.submit.planning import ExtraPaths, inputs_of
 from runback.settings import Cluster
 from tests.foam.cases import edit, grow_field, write
-from tests.foam.jobs.support import SERIAL, cavity
+from tests.foam.jobs.support import SERIAL, cavity, tool
 
 NU, LID = "constant/transportProperties:nu", "0/U:boundaryField/lid/value"
 CORRECTORS = "system/fvSolution:PISO/nCorrectors"
@@ -190,3 +192,40 @@ def test_a_job_of_an_earlier_release_says_what_is_not_known(case):
     found = told(old, new)
     assert found.keys() == {NU, "system/fvSchemes"} and found[NU] == ("0.02", "not known")
     assert f"Job {old.job_id} is from an earlier release" in differences_between([old], [new])[1][0]
+
+
+def removed(job, *attempts, **verdict):
+    """As a job that has finished, and of which only the record is left."""
+    verdict = {"ok": True, "status": "finished", "summary": "It finished.", **verdict}
+    ended = {"stage": Stage.FINAL, "verdict": verdict, "removed": True, "folder": f"/scratch/{job.job_id}"}
+    with open_records() as records:
+        return records.add(job.model_copy(update={**ended, "attempts": attempts}))
+
+
+def test_numbers_and_cost_stand_beside_the_differences_and_on_the_page(case):
+    def swinging(last, mean):
+        return [{"name": "Cl", "last": last, "mean": mean, "oscillates": True, "settled": True}]
+
+    first = removed(job_of(case), Attempt(1800, 4, 900), quantities=swinging(9, 2))
+    attempts = Attempt(600, 8, interruption=Interruption.NODE_FAILURE), Attempt(3900, 8, 1200)
+    second = removed(job_of(case, set_entries={NU: 2}), *attempts, quantities=swinging(-9, 3))
+    report = tool("read_openfoam_results", remote_case_dir=second.folder, compare_with=first.job_id, page=True)
+    assert {row["name"]: (row["change"], row["percent"]) for row in report["compared"]["numbers"]} == {
+        "Cl (mean)": (1, 50),
+        "cost/elapsed_s": (2700, 150),
+        "cost/core_hours": (8, 400),
+        "cost/peak_memory_mb": (300, 33.3),
+    }
+    page = Path(report["page_path"]).read_text(encoding="utf-8")
+    assert all(text in page for text in ("ended by a node failure", "1 h 5 min", "1 h 15 min", "1,200 MB"))
+
+
+def test_hundreds_of_differences_fit_in_a_reply_and_a_file_has_them_all(case):
+    jobs = []
+    for value in (1, 2):
+        write(case / "constant/more", "\n".join(f"名{number} {value};" for number in range(300)))
+        jobs.append(removed(job_of(case), quantities=[{"name": f"q{each}", "last": value} for each in range(200)]))
+    report = tool("read_openfoam_results", remote_case_dir=jobs[1].job_id, compare_with=jobs[0].job_id)
+    assert len(json.dumps(report)) <= 10_000 and "300 differences" in report["summary"]
+    assert report["differences"][0] == {"entry": "constant/more:名0", "this": "2", "other": "1"}
+    assert len(json.loads(Path(report["full_report"]).read_text(encoding="utf-8"))["differences"]) == 300

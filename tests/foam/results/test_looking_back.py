@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from runback.foam import render
 from tests.foam.cases import edit
 from tests.foam.jobs.support import SERIAL, UNTIL_TOLD, await_file, download, ended, finished, remote, submit, tool
 from tests.study.support import probed_cavity
@@ -155,3 +156,17 @@ def test_a_page_is_private_and_replaces_only_itself(local_cluster, tmp_path):
     path.write_text("My notes")
     assert "is kept as" in " ".join(page()["warnings"])
     assert path.with_stem(f"{path.stem}-kept-1").read_text() == "My notes"
+
+
+def test_a_page_has_the_verdict_of_the_cases_own_check(local_cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr(render, "missing_extra", lambda _extra: "Install the foam extra.")
+    case = probed_cavity(tmp_path)
+    job = submit(case)
+    finished(job)
+    download(job)
+    for passed, badge in ((True, "verified"), (False, "failed")):
+        (case / "validate.py").write_text(f"VALIDATION_REPORT = {{'passed': {passed}, 'checks': {{'drag': {passed}}}}}")
+        report = tool("read_openfoam_results", remote_case_dir=job["remote_case_dir"], page=True)
+        page = Path(report["page_path"]).read_text()
+        assert (report["ok"], report["verified"]) == (passed, passed), report
+        assert f'class="badge {badge}"' in page and "Install the foam extra." in page

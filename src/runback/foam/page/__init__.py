@@ -13,7 +13,8 @@ from runback.foam.inputs.circumstances import shown_options
 from runback.foam.inputs.details import CaseDetails
 from runback.foam.render import visualize
 from runback.foam.results.recap import Recap, compare, other_run, recaps_of
-from runback.foam.results.report import Question, ResultsReport
+from runback.foam.results.report import Question, ResultsReport, add_check
+from runback.foam.workload.validation import check_by_script
 from runback.folders import cache_dir, state_dir
 from runback.jobs.download.request import folder_name
 from runback.jobs.records import Record
@@ -36,6 +37,8 @@ def look_back(
         recaps = [recap for name in names for recap in recaps_of(name, question, cluster)]
         for recap in recaps:
             verdict = recap.verdict  # Before the comparison adds to the summary.
+            if page:
+                verdict += _validated(recap)
             if other and (recap.has_verdict or recap.history):
                 compare(recap, other)
             if page and recap.has_verdict:
@@ -43,6 +46,18 @@ def look_back(
     except (RunbackError, OSError) as error:
         return [ResultsReport.of_error(error)]
     return [recap.report for recap in recaps]
+
+
+def _validated(recap: Recap) -> str:
+    """A page is passed on, so it must not call a run well that its validate.py refuses. Gives a further sentence."""
+    check = check_by_script(recap.folder, recap.history) if recap.report.ok and recap.folder and recap.history else None
+    if check is None:
+        return ""
+    if check.validation is None:  # It may have missed files that the download left out.
+        recap.report.warnings.append(f"Not verified. {check.summary}")
+        return ""
+    add_check(recap.report, check)
+    return f" {check.summary}"
 
 
 def _publish(recap: Recap, verdict: str) -> None:
@@ -91,10 +106,10 @@ def _resources(job: Record) -> str:
     return " ".join(job.scheduler.words(shown_options(job)))
 
 
-def _number(value: float | None, digits: int = 5) -> str:
+def _number(value: float | None, digits: int = 6) -> str:
     if value is None:
         return "\N{EN DASH}"
-    return f"{value:,.0f}" if 10**4 <= abs(value) < 10**10 else f"{value:.{digits}g}"
+    return f"{value:,.0f}" if 10**5 <= abs(value) < 10**10 else f"{value:.{digits}g}"
 
 
 def _point(point: tuple[float, ...] | None) -> str:

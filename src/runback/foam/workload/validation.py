@@ -24,7 +24,7 @@ def validate(results: Path, history: Sequence[Record]) -> Report | None:
     """By validate.py, and by what `compute` expects. With both, both must pass."""
     if not history:
         return None
-    reports = [report for report in (_by_script(results, history), computed_check(history)) if report]
+    reports = [report for report in (check_by_script(results, history), computed_check(history)) if report]
     if len(reports) < 2:
         return next(iter(reports), None)
     deciding = min(reports, key=lambda report: (bool(report.ok), report.verified))
@@ -33,7 +33,7 @@ def validate(results: Path, history: Sequence[Record]) -> Report | None:
     return reports[0].model_copy(update={**dict(deciding), "summary": summary, "warnings": warnings})
 
 
-def _by_script(results: Path, history: Sequence[Record]) -> Report | None:
+def check_by_script(results: Path, history: Sequence[Record]) -> Report | None:
     """It runs as it is now, with the data beside it as they are now. Once it is gone, it runs as it was sent."""
     from runback.foam.validate import validate_results
 
