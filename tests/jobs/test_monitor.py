@@ -134,12 +134,18 @@ def test_a_requeued_job_is_not_over_and_carries_on(hpc, tmp_path):
     hpc.slurm("scontrol", "requeue", job["job_id"])
     assert monitor(job)["ok"] is None
     eventually(lambda: hpc.slurm("squeue", "-h", "-o", "%T") == "PENDING")
-    assert monitor(job)["status"] == "queued"
+    assert monitor(job)["summary"].endswith("It was requeued, and is back in the queue.")
     (remote(job) / "go").touch()
     hpc.start_requeued(job["job_id"])
-    finished(job)
+    assert finished(job)["attempts"] == 2
     assert (remote(job) / "log.blockMesh").read_bytes() == meshed
     assert (remote(job) / f"slurm-{job['job_id']}.out").read_text().count("attempt") == 2
+
+
+def test_a_suspended_job_is_told_as_such(hpc, running):
+    hpc.slurm("scontrol", "suspend", running["job_id"])
+    assert "is suspended" in monitor(running)["summary"]
+    hpc.slurm("scontrol", "resume", running["job_id"])
 
 
 def test_a_purged_folder_is_reported_as_such(hpc, tmp_path):
@@ -171,6 +177,18 @@ def test_many_jobs_cost_one_call_and_one_query(hpc, tmp_path, monkeypatch):
         (remote(batch["jobs"][3]) / "go").touch()
     assert waiting.result()["counts"] == {"running": 4, "finished": 1}
     assert (tmp_path / "calls").read_text().count("squeue") <= 3
+
+
+@pytest.mark.slow
+def test_200_jobs_cost_one_call_even_if_limits_hold_them_back(hpc, tmp_path, monkeypatch):
+    batch = submit_many([cavity(tmp_path / f"case{n}") for n in range(200)], sbatch_args=["-n999"], wait_s=600)
+    wrap_ssh(tmp_path / "bin", monkeypatch, f'echo ssh >> {tmp_path}/calls; exec "$real" "$@"')
+    for command in ("squeue", "sacct", "scontrol"):
+        hpc.wrap(command, f'echo {command} >> {tmp_path}/calls; exec "$real" "$@"')
+    report = monitor_many(batch_id=batch["batch_id"])
+    assert report["counts"] == {"queued": 200}
+    assert "can never start" in report["failures"][0]["error_summary"]
+    assert (tmp_path / "calls").read_text().split() == ["ssh", "squeue", "squeue", "scontrol"]
 
 
 def test_a_wait_covers_several_clusters(hpc, running, tmp_path):

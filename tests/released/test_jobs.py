@@ -26,6 +26,7 @@ def download(folder):
 def assert_finishes(job_id):
     report = monitor(job_id, wait_s=120)
     assert report["status"] == "finished", report
+    return report
 
 
 def assert_verified(folder):

@@ -84,8 +84,10 @@ def test_no_wait_goes_on_for_a_job_that_can_never_start(real_site, tmp_path):
     (tmp_path / "study.toml").write_text(
         f'case = "case"\nsbatch_args = {list(options)}\n[vary]\n"system/controlDict:endTime" = [0.1, 0.2]\n'
     )
-    for command in (("run", case, *flags), ("study", tmp_path / "study.toml")):
-        code, (report,) = reports("foam", *command)
+    (tmp_path / "script.py").write_text("print(1)")
+    script = ("py", "run", tmp_path / "script.py", "--cluster=lab", *flags)
+    for command in (("foam", "run", case, *flags), ("foam", "study", tmp_path / "study.toml"), script):
+        code, (report,) = reports(*command)
         assert code == 1
         assert "can never start" in report["summary"]
     tried = submit(case, sbatch_args=options, trial="only")

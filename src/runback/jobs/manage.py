@@ -52,5 +52,6 @@ def _after_cancel(report: MonitorReport, target: Named, was_live: bool) -> Monit
         return report.warned(["The job was not live, so nothing was cancelled."])
     summary = f"Job {report.job_id} is cancelled."
     done = MonitorReport(ok=True, status="cancelled", summary=summary, queue_state=report.queue_state)
+    done.attempts, done.cost = report.attempts, report.cost
     done = done.warned(target.warnings)
     return done.named(case_path=report.case_path, remote_case_dir=report.remote_case_dir, job_id=report.job_id)

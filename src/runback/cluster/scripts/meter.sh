@@ -5,7 +5,7 @@
 # An attempt is `SECONDS CORES PEAK_KB OUTPUT_BYTES CLOSED,`. It has a fixed width and is written in place, so that
 # neither a poll nor a kill can meet an empty file.
 meter() {
-    local earlier='' seconds=0 peak=0 closed=0 pause=0.3 last=$SECONDS resumed=0 used
+    local earlier='' seconds=0 peak=0 closed=0 pause=0.3 last=$SECONDS resumed=0 used look_at=0
     trap '' HUP INT QUIT TERM USR1 USR2 XCPU
     trap 'resumed=1' CONT
     IFS= read -r earlier <"$1"
@@ -13,12 +13,15 @@ meter() {
         printf '%s%9d %7d %12d %15d %d,' "$earlier" "$seconds" "$2" "$peak" "$3" "$closed" 1<>"$1"
         ((!closed)) || return 0
         read -rt "$pause"
-        if (($? > 128)); then used=$(memory_kb); else closed=1; fi
-        peak=$((used > peak ? used : peak))
+        (($? > 128)) || closed=1
         # While the job was suspended, so were we, and that time is not charged.
         seconds=$((seconds + (resumed && SECONDS - last > ${pause%.*} + 2 ? 0 : SECONDS - last)))
         last=$SECONDS resumed=0
-        # So a sudden end loses about a fiftieth of the time, and a long job is hardly disturbed.
+        if ((!closed && seconds >= look_at)); then # Only this starts processes, so it gets rarer with age.
+            used=$(memory_kb)
+            peak=$((used > peak ? used : peak)) look_at=$((seconds + (seconds < 120 ? seconds / 4 : 30)))
+        fi
+        # A sudden end loses about a fiftieth of the time.
         pause=$((seconds < 100 ? 1 : seconds < 3000 ? seconds / 50 : 60))
     done
 }
