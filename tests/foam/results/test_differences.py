@@ -100,8 +100,10 @@ def test_a_value_is_that_which_includes_and_variables_give(case, tmp_path):
     first = job_of(case, extras=[str(tmp_path / "common")])
     edit(case / "constant/transportProperties", "nu 1;", "nu 2;")
     write(case / "0/start", "speed 3;")
+    write(tmp_path / "common/fluid", "nu 0.03;")
     assert told(job_of(case, extras=[str(tmp_path / "common")]), first) == {
         LID: ("uniform (3 0 0)", "uniform (1 0 0)"),
+        "../common/fluid:nu": ("0.03", "0.01"),
         "0/start:speed": ("3", "1"),
     }
 
@@ -122,18 +124,20 @@ def test_a_new_dictionary_is_one_row_and_a_long_list_is_shown_where_it_parts(cas
 def test_of_data_and_large_fields_only_what_is_known_is_said(case):
     grow_field(case / "0/U", "(0 0 0)", 40_000)
     (case / "constant/wing.stl").write_text("solid a")
+    (case / "wing.geo").write_text("size = 1; Point(1) = {size}; size = 5;")
     first = job_of(case)
     faster = job_of(case, set_entries={LID: "uniform (5 0 0)"})
     assert told(faster, first) == {LID: ("uniform (5 0 0)", "uniform (1 0 0)")}
     edit(case / "0/U", "(1 0 0)", "(2 0 0)")
     (case / "constant/wing.stl").write_text("solid b")
+    edit(case / "wing.geo", "1;", "2;")
     for name in ("points", "faces", "owner", "neighbour"):
         write(case / "constant/polyMesh" / name, "0()")
     found = told(job_of(case), faster)
     assert found.pop(LID) == ("not known", "uniform (5 0 0)")
     assert found.pop("constant/polyMesh/") == ("differs in 4 files", "absent")
     assert {name: values[0].split()[0] for name, values in found.items()} == dict.fromkeys(
-        ("0/U", "constant/wing.stl"), "differs"
+        ("0/U", "constant/wing.stl", "wing.geo"), "differs"
     )
 
 

@@ -4,6 +4,7 @@ import os
 import tarfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from runback.cluster.upload import FOLDER_DIGEST, Item, hashed
@@ -11,11 +12,12 @@ from runback.foam.entries import parse_name
 from runback.foam.inputs import packing
 from runback.foam.inputs.details import CaseDetails
 from runback.jobs.history import own_jobs, users_files
-from runback.jobs.inputs import may_have_changed
+from runback.jobs.inputs import keep_items, may_have_changed
 from runback.jobs.records import Record
 
 _LARGEST_SETTING = 200_000
 _LARGEST_FOR_VALIDATION = 5_000_000
+_MOST_OF_AN_EXTRA_PATH = 200
 _PHYSICS = ("constant/", "system/fvOptions", "system/fvConstraints")
 _HOW_FAR = ("endTime", "stopAt", "startFrom", "startTime", "purgeWrite", "runTimeModifiable")
 
@@ -34,6 +36,12 @@ def worth_keeping(items: Sequence[Item]) -> set[str]:
     names = may_be_kept(item.name for item in files)
     limits = {name: _LARGEST_SETTING if packing.is_field_or_mesh(name) else largest for name in names}
     return {item.name for item in files if item.size <= limits.get(item.name, -1)}
+
+
+def keep_dictionaries(items: Sequence[Item]) -> None:
+    """Of an extra path, which a case may include. It may also hold any amount of data. The items must be hashed."""
+    small = (item for item in items if item.kind == tarfile.REGTYPE and item.size <= _LARGEST_SETTING)
+    keep_items(item for item in islice(small, _MOST_OF_AN_EXTRA_PATH) if b";" in item.content())
 
 
 def may_be_kept(names: Iterable[str]) -> set[str]:

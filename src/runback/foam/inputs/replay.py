@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -88,9 +89,18 @@ def is_in_file(entry: EntryName, name: str) -> bool:
     return _plain(entry.file) == _plain(name)
 
 
-class Replay:
+def replayed(
+    changes: Sequence[InputChange], names: Collection[str], contents: Mapping[str, bytes], withheld: Collection[str]
+) -> list[InputState]:
+    """With the entries of the files in `names`. `contents` go by their digests. The `withheld` files are left out."""
+    above = max((name.count("../") for change in changes for name in change.files), default=0)
+    with tempfile.TemporaryDirectory() as scratch:
+        top = Path(scratch).resolve()
+        return _Replay(top.joinpath(*["case"] * (above + 1)), top, contents, withheld).states(changes, names)
+
+
+class _Replay:
     def __init__(self, case: Path, top: Path, contents: Mapping[str, bytes], withheld: Collection[str]) -> None:
-        """`case` is made within `top`. `contents` go by their digests, and the `withheld` files are never written."""
         self._case, self._top, self._contents, self._withheld = case, top, contents, withheld
         self._digests: dict[str, str] = {}
         self._overwritten: list[str] = []

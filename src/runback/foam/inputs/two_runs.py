@@ -3,7 +3,6 @@
 import difflib
 import posixpath
 import re
-import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -20,7 +19,7 @@ from runback.foam.inputs.circumstances import how_they_ran
 from runback.foam.inputs.comparing import may_be_kept, takes_part
 from runback.foam.inputs.details import CaseDetails
 from runback.foam.inputs.difference import ABSENT, Difference, Values, cut, difference_in, without_secrets
-from runback.foam.inputs.replay import InputChange, InputState, Replay, changes_of, is_in_file
+from runback.foam.inputs.replay import InputChange, InputState, changes_of, is_in_file, replayed
 from runback.foam.inputs.written import Keys, Setting, script_lines
 from runback.foam.script import DEFAULT_SCRIPT
 from runback.jobs.history import users_files
@@ -48,6 +47,22 @@ class _ComparedRun:
         return {replace(parse_name(name), add=False): value for name, value in entries.items()}
 
 
+class _FilesAtHand:
+    """What this machine has of the files of two runs."""
+
+    def __init__(self, changes: Sequence[InputChange]) -> None:
+        sent = Counter((name, file.digest) for change in changes for name, file in change.files.items())
+        small = may_be_kept(name for name, _ in sent)
+        files = {file for change in changes for name, file in change.files.items() if name in small}
+        self.contents = {file.digest: content for file in files if (content := file.content()) is not None}
+        self.names = sorted({name for name, _ in sent if takes_part(name) and name != DEFAULT_SCRIPT})
+        self.withheld = {name for name, digest in sent if digest not in self.contents}
+        """If only one run had such a file to include, its entries would seem to differ."""
+        self.unlike = {name for (name, _), count in sent.items() if count == 1}
+        self.including = {name for name, digest in sent if b"include" in self.contents.get(digest, b"")}
+        self.scripts = {name for name, digest in sent if _is_shell_script(name, self.contents.get(digest))}
+
+
 def differences_between(this: Sequence[Record], other: Sequence[Record]) -> tuple[list[Difference], list[str]]:
     """For two histories: the entries, then how the jobs ran, then the files. Sentences tell what is not known."""
     runs = [_ComparedRun(history, list(changes_of(history))) for history in (this, other)]
@@ -60,48 +75,39 @@ def differences_between(this: Sequence[Record], other: Sequence[Record]) -> tupl
 
 
 def _from_the_lists(this: _ComparedRun, other: _ComparedRun) -> tuple[list[Difference], list[Difference]]:
-    sent = [(name, file) for run in (this, other) for change in run.changes for name, file in change.files.items()]
-    small = may_be_kept(name for name, _ in sent)
-    found = ((file.digest, file.content()) for name, file in sent if name in small)
-    contents = {digest: content for digest, content in found if content is not None}
-    # If only one run had such a file to include, its entries would seem to differ.
-    withheld = {name for name, file in sent if file.digest not in contents}
-    names = sorted({name for name, _ in sent if takes_part(name) and name != DEFAULT_SCRIPT})
-    times_sent = Counter((name, file.digest) for name, file in sent)
-    changed = {name for (name, _), count in times_sent.items() if count != 2}
-    changed.update(name for run in (this, other) for change in run.changes[1:] for name in change.files)
-    including = {name for name, file in sent if b"include" in contents.get(file.digest, b"")}
-    scripts = {name for name, file in sent if _is_shell_script(name, contents.get(file.digest))}
-    depth = max((name.count("../") for name in names), default=0)
+    at_hand = _FilesAtHand([*this.changes, *other.changes])
+    later = {name for run in (this, other) for change in run.changes[1:] for name in change.files}
+    worth_reading = (at_hand.unlike | at_hand.including | later) - at_hand.scripts
     for run in (this, other):
-        with tempfile.TemporaryDirectory() as scratch:
-            top = Path(scratch).resolve()
-            replay = Replay(top.joinpath(*["case"] * (depth + 1)), top, contents, withheld)
-            run.states = replay.states(run.changes, (changed | including) - scripts)
-
+        run.states = replayed(run.changes, worth_reading, at_hand.contents, at_hand.withheld)
     entries: list[Difference] = []
     files: list[Difference] = []
-    for name in names:
-        digests = this.digests(name), other.digests(name)
-        readings = [state.files.get(name) for run in (this, other) for state in run.states if name in state.digests]
-        if [None] in digests:
-            files += _file(name, *digests)
-        elif all(readings):
-            entries += _entries(name, this.states, other.states)
-            files += _file(name, *digests) if any(each and each.holds_more for each in readings) else []
-        elif digests[0] == digests[1]:
-            continue
-        elif name in withheld:
-            given = list(_set_entries(this, other, name))
-            entries += given
-            files += [] if given and _had_the_same(this, other, name) else _file(name, *digests)
-        else:
-            texts = [[contents[each] if each else None for each in side] for side in digests]
-            gists = [_in_turn(text and _gist(text, is_script=name in scripts) for text in side) for side in texts]
-            lines = list(_script(name, *texts)) if name in scripts else []
-            entries += lines
-            files += _file(name, *digests) if gists[0] != gists[1] and not lines else []
+    for name in at_hand.names:
+        told, is_all = _within(name, this, other, at_hand)
+        entries += told
+        if not is_all:
+            files += _file(name, this.digests(name), other.digests(name))
     return entries, files
+
+
+def _within(name: str, this: _ComparedRun, other: _ComparedRun, at_hand: _FilesAtHand) -> tuple[list[Difference], bool]:
+    """The entries or lines in which a file differs, and whether those are all."""
+    digests = this.digests(name), other.digests(name)
+    if [None] in digests:
+        return [], False
+    readings = [state.files.get(name) for run in (this, other) for state in run.states if name in state.digests]
+    if all(readings):
+        return list(_entries(name, this.states, other.states)), not any(each and each.holds_more for each in readings)
+    if digests[0] == digests[1]:
+        return [], True
+    if name in at_hand.withheld:
+        given = list(_set_entries(this, other, name))
+        return given, bool(given) and _had_the_same(this, other, name)
+    is_script = name in at_hand.scripts
+    texts = [[at_hand.contents[each] if each else None for each in side] for side in digests]
+    lines = list(_script(name, *texts)) if is_script else []
+    gists = [_in_turn(text and _gist(text, is_script=is_script) for text in side) for side in texts]
+    return lines, bool(lines) or gists[0] == gists[1]
 
 
 def _from_older_records(this: _ComparedRun, other: _ComparedRun) -> tuple[list[Difference], list[Difference]]:

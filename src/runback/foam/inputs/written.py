@@ -1,8 +1,10 @@
 """What a dictionary or a script says, without its comments and layout."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from runback.foam.dictionary import Dictionary, Entry, Kind, Reading, Token, read_dictionary
@@ -54,10 +56,12 @@ def settings_in(case: Path, name: str) -> FileSettings | None:
     tokens = reading.outline.tokens
     has_branches = any(token.kind is Kind.DIRECTIVE and token.text.startswith("#if") for token in tokens)
     is_broken = any(fault.kind in ("semicolon", "brace") for fault in reading.faults)
-    if not reading.whole or not tokens or has_branches or is_broken:
+    # Such as gmsh's input, in which the order of the statements counts.
+    is_a_program = any(each.value and each.value[0].is_mark("=") for each in reading.outline.top.statements)
+    if not reading.whole or not tokens or has_branches or is_broken or is_a_program:
         return None
     written = {each.first.offset: each.value for each in reading.outline.top.walk()}
-    settings = dict(_flat(reading.top, (), Path(name), written))
+    settings = dict(_flat(reading.top, (), case, name, written))
     settings |= _not_followed(reading.outline.top, (), reading)
     return FileSettings(settings, any(token.text == GAP for token in tokens))
 
@@ -69,21 +73,21 @@ def script_lines(content: bytes) -> list[str]:
 
 
 def _flat(
-    dictionary: Dictionary, above: Keys, file: Path, written: dict[int, tuple[Token, ...]]
+    dictionary: Dictionary, above: Keys, case: Path, name: str, written: dict[int, tuple[Token, ...]]
 ) -> Iterator[tuple[Keys, Setting]]:
     for entry in dictionary:
-        keys = (*above, _key(entry))
+        keys, file = (*above, _key(entry)), Path(os.path.relpath(case / entry.place.file, case))
         if keys == (_HEADER,):
             continue
         if entry.dictionary is not None:
-            words = tuple(_all_words(entry.dictionary))[:_MOST_WORDS_OF_A_DICTIONARY]
-            yield keys, Setting(words, ("{",), entry.place.file, is_dictionary=True)
-            yield from _flat(entry.dictionary, keys, file, written)
+            words = tuple(islice(_all_words(entry.dictionary), _MOST_WORDS_OF_A_DICTIONARY))
+            yield keys, Setting(words, ("{",), file, is_dictionary=True)
+            yield from _flat(entry.dictionary, keys, case, name, written)
         else:
             # The reader drops what follows a directive such as #calc.
             has_directive = any(token.kind is Kind.UNKNOWN and re.match(r"#\w+$", token.text) for token in entry.tokens)
-            as_written = written.get(entry.key.offset) if has_directive and entry.place.file == file else None
-            yield keys, Setting.of(as_written or entry.tokens, entry.place.file)
+            as_written = written.get(entry.key.offset) if has_directive and file == Path(name) else None
+            yield keys, Setting.of(as_written or entry.tokens, file)
 
 
 def _not_followed(scope: WrittenScope, above: Keys, reading: Reading) -> dict[Keys, Setting]:

@@ -20,6 +20,7 @@ from runback.jobs.download.request import folder_name
 from runback.jobs.records import Record
 from runback.pages import filled
 from runback.pages.own_files import replace_own_files
+from runback.report import Report
 from runback.wording import Face, worded
 
 
@@ -37,8 +38,10 @@ def look_back(
         recaps = [recap for name in names for recap in recaps_of(name, question, cluster)]
         for recap in recaps:
             verdict = recap.verdict  # Before the comparison adds to the summary.
-            if page:
-                verdict += _validated(recap)
+            if page and (check := _validation(recap)):
+                add_check(recap.report, check)
+                recap.report.error_location = check.error_location
+                verdict = f"{verdict} {check.summary}" if check.ok else f"{check.summary} {verdict}"
             if other and (recap.has_verdict or recap.history):
                 compare(recap, other)
             if page and recap.has_verdict:
@@ -48,16 +51,15 @@ def look_back(
     return [recap.report for recap in recaps]
 
 
-def _validated(recap: Recap) -> str:
-    """A page is passed on, so it must not call a run well that its validate.py refuses. Gives a further sentence."""
-    check = check_by_script(recap.folder, recap.history) if recap.report.ok and recap.folder and recap.history else None
-    if check is None:
-        return ""
-    if check.validation is None:  # It may have missed files that the download left out.
+def _validation(recap: Recap) -> Report | None:
+    """A page is passed on, so it must not speak well of a run that the case's validate.py refuses."""
+    if not (recap.report.ok and recap.folder and recap.history):
+        return None
+    check = check_by_script(recap.folder, recap.history)
+    if check and check.validation is None:  # It may have missed files that the download left out.
         recap.report.warnings.append(f"Not verified. {check.summary}")
-        return ""
-    add_check(recap.report, check)
-    return f" {check.summary}"
+        return None
+    return check
 
 
 def _publish(recap: Recap, verdict: str) -> None:

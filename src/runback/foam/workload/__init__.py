@@ -5,9 +5,10 @@ from pathlib import Path
 
 from runback.cluster.evidence import EvidenceRequests
 from runback.cluster.fetch import RemoteFile
-from runback.cluster.upload import Item
+from runback.cluster.upload import Item, hashed
 from runback.errors import WrongCall
 from runback.foam.inputs import packing
+from runback.foam.inputs.comparing import keep_dictionaries
 from runback.foam.reports import CaseMonitorReport
 from runback.foam.workload import beside, computing, continuing, judging, planning, selection, validation
 from runback.foam.workload.terms import CaseChoices
@@ -51,7 +52,10 @@ class _CaseWorkload:
         )
 
     def pack_extra(self, path: Path, sources: Collection[Path]) -> tuple[list[Item], list[str]]:
-        return packing.pack_extra(path, sources)
+        items, warnings = packing.pack_extra(path, sources)
+        items = hashed(items)
+        keep_dictionaries(items)
+        return items, warnings
 
     def wanted(self, jobs: Sequence[Record]) -> EvidenceRequests:
         return judging.wanted(jobs)
