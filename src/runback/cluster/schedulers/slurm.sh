@@ -54,7 +54,7 @@ past_jobs() {
         --duplicates --format=JobID,State,ElapsedRaw,AllocCPUS,JobName 2>/dev/null
 }
 
-# describe_site SITE: each row starts with its kind. Without accounting, the last three kinds are missing.
+# describe_site SITE: each row starts with its kind. Without accounting, those from sacctmgr are missing.
 describe_site() {
     local user site=(${1:+"--clusters=$1"}) plain=(--noheader --parsable2)
     unset "${!SINFO_@}"
@@ -68,7 +68,8 @@ describe_site() {
     timeout 10 sacctmgr "${plain[@]}" show associations "user=$user" format=Cluster,Account,Partition,QOS,DefaultQOS |
         sed 's/^/association|/'
     timeout 10 sacctmgr "${plain[@]}" show qos format=Name,MaxWall,MaxTRES,MaxTRESPU,MaxJobsPU,MaxSubmitPU | sed 's/^/qos|/'
-    timeout 10 sacctmgr "${plain[@]}" show associations "user=$user" format=Account,Lineage | sed 's/^/lineage|/' # Since 23.11.
+    # On its own, since a Slurm before 23.11 refuses this column.
+    timeout 10 sacctmgr "${plain[@]}" show associations "user=$user" format=Account,Lineage | sed 's/^/lineage|/'
 }
 
 # run_at_once OPTION... -- COMMAND...
