@@ -144,11 +144,11 @@ class Pbs(Qsub):
                 return False
         return bool(_SUBMIT_LIMIT.search(refusal)) and _NO_OTHER_JOB not in refusal
 
-    def wait_of(self, row: QueueRow) -> Wait | None:
+    def wait_of(self, row: QueueRow, limits: str = "") -> Wait | None:
         measured = _MEASURED_LIMIT.search(row.reason)
         if measured and _is_above(amount(measured[3]), measured[2]):
             return _ABOVE_A_LIMIT
-        return super().wait_of(row)
+        return super().wait_of(row, limits)
 
     def state_in_notice(self, notice: str) -> QueueState | None:
         limits = _KILL_NOTICE.findall(notice)
