@@ -92,6 +92,16 @@ def test_a_broken_case_shows_its_faulty_line(tmp_path):
     assert "case_path" not in text
 
 
+def test_a_short_file_is_quoted_whole_where_the_line_is_not_known(tmp_path):
+    case = cavity(tmp_path / "case")
+    report = CaseMonitorReport(ok=False, summary="So.", case_path=str(case), error_location=Location(file="0/U"))
+    lines = read(report)["error_lines"]
+    assert "dimensions" in lines.partition("\n")[0]
+    assert "type empty;" in lines
+    (case / "0/U").write_text((case / "0/U").read_text() + "more 1;\n" * 100)
+    assert "error_lines" not in read(report)
+
+
 @pytest.mark.parametrize("file", ["../secret", "system/../../secret", "{outside}", "Allrun"])
 def test_only_the_cases_dictionaries_are_quoted(tmp_path, file):
     case = cavity(tmp_path / "case")

@@ -20,8 +20,10 @@ if TYPE_CHECKING:
 MAX_ERROR_LOG = 2_000
 MAX_LISTED_JOBS = 50
 _LINES_OF_A_RUNNING_LOG = 4
+_SHORT_FILE = 600
+_HEADER = r"(?s)\A.*?FoamFile.*?\}[^\n]*\n"
 _DICTIONARIES = r"(system|constant|\d[^/]*)/"
-_IN_A_PROGRAMS_SOURCE = r"\s+(From \S|in file \S+ at line \d)"
+_IN_A_PROGRAMS_SOURCE = r"\s+From \S|\s+in file \S+ at line \d|#\d+ "
 
 Status = Literal[
     "needs_input",
@@ -312,10 +314,17 @@ def abridge_log(report: StatusReport, data: dict[str, Any]) -> None:
 
 
 def lines_in_case(case: str | None, place: Location | None) -> str:
-    """What comes from a cluster may name any file here, and a script may hold a key. So only dictionaries count."""
-    if not (case and place and place.line and os.path.isfile(os.path.join(case, "system", "controlDict"))):
+    """What comes from a cluster may name any file here, and a script may hold a key. So only dictionaries count.
+
+    Where the line is not known, a short file is given whole.
+    """
+    if not (case and place and os.path.isfile(os.path.join(case, "system", "controlDict"))):
         return ""
     folder = Path(case).resolve()
     file = (folder / place.file).resolve()
-    is_dictionary = folder in file.parents and re.match(_DICTIONARIES, file.relative_to(folder).as_posix())
-    return lines_around(file, place.line) if is_dictionary else ""
+    if folder not in file.parents or not re.match(_DICTIONARIES, file.relative_to(folder).as_posix()):
+        return ""
+    if place.line:
+        return lines_around(file, place.line)
+    body = re.sub(_HEADER, "", lines_around(file, 1, reach=_SHORT_FILE))
+    return body if len(body) <= _SHORT_FILE else ""
