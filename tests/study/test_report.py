@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from runback.foam.numbers.quantities import Quantity
+from runback.jobs.cost import Cost
 from runback.settings import Cluster
 from runback.study.file import read_study
 from runback.study.outcome import Outcome
@@ -38,6 +39,7 @@ def reported(folder, text, outcomes, files=False, is_transient=False):
     ]
     report = report_on(study, rows, [])
     if files:
+        report.cost = Cost(elapsed_s=5400, core_hours=12)
         publish(path, study, Cluster(name="local", remote_base_dir="/runs"), rows, report)
     return report
 
@@ -142,7 +144,7 @@ def test_users_text_stays_text_and_unsettled_values_are_marked(tmp_path):
     page = Tags(Path(report.page_path).read_text(encoding="utf-8"))
     assert page.names.isdisjoint({"script", "b", "i", "link"})
     assert [link[:22] for link in page.links] == ["data:image/png;base64,"]
-    for shown in (*names, "<b>No mesh</b>", "* 2"):
+    for shown in (*names, "<b>No mesh</b>", "* 2", "12 core-hours, in 1 h 30 min"):
         assert shown in page.text
 
 
