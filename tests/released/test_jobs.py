@@ -78,7 +78,7 @@ def test_an_interrupted_job_is_continued(upgraded):
 def test_a_running_job_that_is_requeued_ends_with_the_scripts_that_it_was_given(hpc, upgraded):
     job_id = upgraded.hand_to_slurm(hpc, "running")
     hpc.slurm("scontrol", "release", job_id)
-    assert_finishes(job_id)
+    assert assert_finishes(job_id)["cost"] is None  # Those scripts measure nothing.
     assert_restarted_from(upgraded.job("running")["folder"], "0.2")
 
 

@@ -9,7 +9,7 @@ from tests.foam.jobs.support import SERIAL, UNTIL_TOLD, cavity, ended, monitor, 
 from tests.support import eventually, reports
 
 pytestmark = pytest.mark.slow
-HOLDS_200_MB = 'perl -e \'$held = "x" x shift; sleep 1 until -e "go"\' 200000000'
+HOLDS_400_MB = 'perl -e \'$held = "x" x shift; sleep 1 until -e "go"\' 200000000'
 
 
 def folder(site, job):
@@ -57,10 +57,13 @@ def test_each_job_says_whether_it_can_start(real_site, tmp_path, hide):
     def waiting(name, *options):
         return submit(cavity(tmp_path / name, UNTIL_TOLD), sbatch_args=options)
 
-    await_start(real_site, waiting("first", "--qos=small", "-n2"), waiting("metered", "--qos=metered", "-t20"))
+    first = waiting("first", "--qos=small", "-n2")
+    await_start(real_site, first, waiting("metered", "--qos=metered", "-t20"))
+    real_site.admin("sacctmgr", "-i", "modify", "account", "teaching", "set", "GrpTRES=cpu=1")
     too_large = waiting("large", "--qos=small", "-n4")
     expected = {
         "can never start: it asks for 4 CPUs, and its QOS allows 2 at a time": too_large,
+        "can never start: it asks for 2 CPUs, and the account teaching allows 1": waiting("group", "-Ateaching", "-n2"),
         "can never start: its time limit is above": waiting("long", "-pdebug", "-t60"),
         "can never start: it asks for more than its partition has": waiting("huge", "-n99"),
         "can never start: its partition is not open to your account": waiting("private", "-pprivate"),
@@ -74,6 +77,8 @@ def test_each_job_says_whether_it_can_start(real_site, tmp_path, hide):
         assert (report["status"], report["ok"]) == ("queued", False if never else None)
         assert bool(report.get("next_poll_seconds")) != never
         assert report["next_steps"] or "other jobs" in words
+    real_site.admin("scontrol", "requeuehold", first["job_id"])
+    assert "It was requeued" in once_it_says(first, "it is held")["summary"]
     hide("sacctmgr")
     assert monitor(too_large)["ok"] is None  # With no proof, it is not called hopeless.
 
@@ -104,7 +109,7 @@ def test_a_job_with_a_start_time_gives_it(real_site, tmp_path):
 
 
 def test_a_job_survives_a_node_failure_and_costs_what_the_accounts_say(real_site, tmp_path):
-    script = f"touch waiting\n{HOLDS_200_MB}\n{SERIAL}"
+    script = f"touch waiting\n{HOLDS_400_MB}\n{SERIAL}"
     job = submit(cavity(tmp_path / "case", script), sbatch_args=["--nodes=2", "--ntasks=2", "--cpus-per-task=2"])
     eventually(lambda: (monitor(job).get("cost") or {}).get("elapsed_s", 0) >= 3, 60)
     real_site.fail_node("node1")
@@ -120,7 +125,7 @@ def test_a_job_survives_a_node_failure_and_costs_what_the_accounts_say(real_site
     # The last attempt may be judged in the second before Slurm lets go of it.
     assert report["cost"]["elapsed_s"] == pytest.approx(seconds, rel=0.1, abs=1)
     assert report["cost"]["core_hours"] == pytest.approx(core_hours * report["cost"]["elapsed_s"] / seconds, rel=0.01)
-    assert report["cost"]["peak_memory_mb"] > 200
+    assert report["cost"]["peak_memory_mb"] > 400
 
 
 def test_interruptions_and_cost_are_known_with_no_accounts(real_site, tmp_path, hide):
@@ -147,15 +152,15 @@ def test_interruptions_and_cost_are_known_with_no_accounts(real_site, tmp_path, 
 
 
 def test_memory_is_that_of_the_accounts_and_a_batch_has_a_total(real_site, tmp_path):
-    batch = submit_many([cavity(tmp_path / name, f"srun {HOLDS_200_MB}\n{SERIAL}") for name in "ab"])
+    batch = submit_many([cavity(tmp_path / name, f"srun {HOLDS_400_MB}\n{SERIAL}") for name in "ab"])
     jobs = batch["jobs"]
     eventually(lambda: all((monitor(job).get("cost") or {}).get("elapsed_s", 0) >= 4 for job in jobs), 60)
     for job in jobs:
         (folder(real_site, job) / "go").touch()
     costs = [ended({**job, "status": "submitted"})["cost"] for job in jobs]
     accounted(real_site, jobs[0])
-    steps = real_site.sacct(jobs[0]["job_id"], "MaxRSS", steps=True)
-    held_mb = max(float(step["MaxRSS"].rstrip("K") or 0) for step in steps) * 1024 / 1e6
+    steps = real_site.admin("sacct", f"--jobs={jobs[0]['job_id']}", "--noheader", "--units=K", "--format=MaxRSS%20")
+    held_mb = max(float(size.rstrip("K")) for size in steps.split()) * 1024 / 1e6
     assert costs[0]["peak_memory_mb"] == pytest.approx(held_mb, rel=0.1)
     total = monitor_many(batch_id=batch["batch_id"])["cost"]
     assert total["core_hours"] == pytest.approx(sum(cost["core_hours"] for cost in costs), rel=0.001)

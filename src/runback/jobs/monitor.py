@@ -11,14 +11,15 @@ from dataclasses import dataclass, replace
 from runback import calls
 from runback.cluster.evidence import FetchedEvidence, found_in, reader
 from runback.cluster.logins import LoginRefused
-from runback.cluster.schedulers import QueueRow, QueueState, Wait
+from runback.cluster.schedulers import QueueRow, Wait
 from runback.cluster.shell import Message, ask, assignments, call
 from runback.errors import RunbackError, Unreachable
-from runback.jobs.attempts import attempts_of, is_worth_asking_why, state_of, unexplained
+from runback.jobs.attempts import is_worth_asking_why
 from runback.jobs.lookup import Named, Target
+from runback.jobs.past import measured_in, past_lines, with_best_state, with_past
 from runback.jobs.records import Record, Stage, open_records
 from runback.jobs.reports import MAX_LISTED_JOBS, MonitorReport
-from runback.jobs.sighting import ExitRecord, MeterReading, Phase, Sighting, meter_readings, own_row, phase_of
+from runback.jobs.sighting import ExitRecord, Phase, Sighting, own_row, phase_of
 from runback.jobs.verdicts import judge, kept_verdict
 from runback.jobs.workload import Judgement, workload_named
 from runback.settings import up_to_date
@@ -118,7 +119,7 @@ def _run_together(polls: list["_Poll"]) -> None:
 
 
 class _Poll:
-    """One cluster's jobs. A look is one call and one query of the scheduler, and one more if some have stopped."""
+    """One cluster's jobs. A look is one call and one query of the scheduler, and another call if some have stopped."""
 
     def __init__(
         self,
@@ -152,11 +153,8 @@ class _Poll:
                 phases |= self._keep(sightings)
             self.has_looked = True
             ended = any(self._reports[token].ok is not None for token in awaited)
-            if (
-                ended
-                or all(self._reports[token].never_starts for token in awaited)
-                or time.monotonic() >= self._deadline
-            ):
+            may_end = any(not self._reports[token].never_starts for token in awaited)
+            if ended or not may_end or time.monotonic() >= self._deadline:
                 return ended
             for token in awaited[:MAX_LISTED_JOBS]:
                 calls.progress(progress_line(self._reports[token]))
@@ -208,7 +206,7 @@ class _Poll:
         ]
         self._endings = {seen.job.token: seen.ending.text for seen in sightings}
         limits = {each.fields[0]: as_text(each.body) for each in messages if each.kind == "queue"}
-        measured = _measured(messages)
+        measured = measured_in(messages)
         return [
             replace(seen, wait=self._wait(seen, limits), measured=measured.get(seen.job.token, ()))
             for seen in sightings
@@ -245,12 +243,12 @@ class _Poll:
         if not (requeued := [seen for seen in sightings if is_worth_asking_why(seen)]):
             return sightings
         try:
-            return _with_past(sightings, ask(self._cluster, ["poll.sh"], _past_lines(requeued)))
+            return with_past(sightings, ask(self._cluster, ["poll.sh"], past_lines(requeued)))
         except RunbackError:
             return sightings
 
     def _with_evidence(self, sightings: list[Sighting]) -> list[Sighting]:
-        lines = reader(self._wanted.ended, self._wanted) + _past_lines(sightings)
+        lines = reader(self._wanted.ended, self._wanted) + past_lines(sightings)
         for seen in sightings:
             job = seen.job
             lines += call("last_sizes", job.folder, job.token) + call("notice", job.folder, job.token)
@@ -263,11 +261,11 @@ class _Poll:
         notices = {each.fields[0]: each.fields[1] for each in messages if each.kind == "notice"}
         found = found_in(messages)
         return [
-            _with_best_state(
+            with_best_state(
                 replace(seen, found=found.get(seen.job.token, FetchedEvidence()), last_sizes=sizes[seen.job.token]),
                 notices.get(seen.job.token, ""),
             )
-            for seen in _with_past(sightings, messages)
+            for seen in with_past(sightings, messages)
         ]
 
     def _keep(self, sightings: list[Sighting]) -> set[Phase]:
@@ -321,73 +319,6 @@ def _sighting(
         state = row.state if row and row.state.is_end and not ending.is_earned else ending.state
         return Sighting(job, phase, job_id, row, state, ending, ending.elapsed_s)
     return Sighting(job, phase, job_id, row, None, ending, int(age) if age else None, found)
-
-
-def _past_lines(sightings: list[Sighting]) -> str:
-    """Ask for the jobs' accounts, and for what each requeued attempt wrote last."""
-    lines = ""
-    for site in {seen.job.site for seen in sightings}:
-        ids = ",".join(str(seen.job_id) for seen in sightings if seen.job.site == site)
-        lines += call("say", "accounts") + call("past_jobs", site, ids)
-    for seen in sightings:
-        bounds = [each.output_from for each in seen.measured]
-        for index in unexplained(seen):
-            output = f"{seen.job.folder}/{seen.output_name}"
-            lines += call("last_words", seen.job.token, index, output, *bounds[index : index + 2])
-    return lines
-
-
-def _with_past(sightings: list[Sighting], messages: list[Message]) -> list[Sighting]:
-    accounts = "\n".join(as_text(each.body) for each in messages if each.kind == "accounts")
-    measured = _measured(messages)
-    words: dict[str, dict[int, str]] = {seen.job.token: {} for seen in sightings}
-    for each in messages:
-        if each.kind == "last_words":
-            words[each.fields[0]][int(each.fields[1])] = as_text(each.body)
-    return [
-        replace(
-            seen,
-            accounts=accounts,
-            last_words=words[seen.job.token],
-            measured=measured.get(seen.job.token, seen.measured),
-        )
-        for seen in sightings
-    ]
-
-
-def _measured(messages: list[Message]) -> dict[str, list[MeterReading]]:
-    return {each.fields[0]: meter_readings(each.fields[1]) for each in messages if each.kind == "attempts"}
-
-
-def _with_best_state(seen: Sighting, notice: str) -> Sighting:
-    """Where the queue no longer tells how a job ended, its notice, the accounts or its output may."""
-    scheduler, accounts = seen.job.scheduler, seen.accounts
-    accounted = scheduler.state_in_accounts(accounts, str(seen.job_id), seen.job.token) if accounts else None
-    if seen.ending.is_earned and (seen.state is QueueState.COMPLETED or accounted is not QueueState.OUT_OF_MEMORY):
-        return seen
-    if accounted is QueueState.OUT_OF_MEMORY:
-        return replace(seen, phase=Phase.ENDED, state=accounted)
-    if seen.state is not QueueState.COMPLETED and (limit := scheduler.state_in_notice(notice)):
-        return replace(seen, phase=Phase.ENDED, state=limit)
-    if seen.row or seen.state is QueueState.COMPLETED:
-        return seen
-    attempts = attempts_of(seen)
-    is_cancelled = seen.ending.cancelled or accounted is QueueState.CANCELLED
-    goes_on = accounted is not None and not accounted.is_end
-    if attempts and not is_cancelled and not goes_on and (taken := state_of(attempts[-1])):
-        return replace(seen, phase=Phase.ENDED, state=taken)  # To the job itself it looked like a cancel or a crash.
-    if seen.state is QueueState.FAILED:
-        return seen
-    if goes_on and seen.phase is Phase.LOST:
-        error = Unreachable("The queue doesn't list the job, but the accounts say that it goes on.", "Ask again later.")
-        return replace(seen, phase=Phase.UNKNOWN, error=error)
-    if seen.ending.cancelled and accounted in (QueueState.COMPLETED, QueueState.FAILED) and seen.ending.signalled:
-        return seen  # Some accounts know only the exit code.
-    output = "".join(each.text() for each in seen.found.excerpts if each.name == seen.output_name)
-    state = accounted if accounted and accounted.is_end else scheduler.state_in_output(output) or seen.state
-    if seen.ending.cancelled and state and state.may_be_requeued:
-        return seen  # That had put it back in the queue, where we cancelled it.
-    return replace(seen, phase=Phase.ENDED, state=state) if state else seen
 
 
 def _judged(seen: Sighting) -> tuple[Sighting, Judgement]:

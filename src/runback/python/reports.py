@@ -112,7 +112,10 @@ class RunReport(RunFacts):
         "remote_case_dir",
         "next_poll_seconds",
         "files_on_cluster",
-        *("starts_at", "attempts", "interruptions", "cost"),
+        "starts_at",
+        "attempts",
+        "interruptions",
+        "cost",
     )
 
     status: Literal["queued", "running", "finished", "failed"] = "failed"

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 from runback.cluster.schedulers import (
     Attempt,
@@ -66,7 +65,6 @@ class Slurm(Scheduler):
     directive = "#SBATCH"
     launcher = "srun"
     own_variables = r"SLURM_\w+"
-    waits = slurm_waits.WAITS
     not_inherited = ("begin", "deadline", "dependency")
     not_for_quick_runs = ("hold", "requeue", "signal", "time-min", "exclusive", "mail-type", "mail-user", "job-name")
     name_options = {"partition": "partition", "account": "account", "qos": "qos"}
@@ -171,8 +169,7 @@ class Slurm(Scheduler):
         return slurm_cores.most_cores(options, layout.partitions_named(self.names_in(options, "partition")))
 
     def wait_of(self, row: QueueRow, limits: str = "") -> Wait | None:
-        wait = super().wait_of(replace(row, reason=row.reason.replace("_", " ")))
-        return wait and slurm_waits.with_proof(wait, row, limits)
+        return slurm_waits.wait_of(row, limits)
 
     def state_in_output(self, output: str) -> QueueState | None:
         reasons = _KILL_NOTICE.findall(output)

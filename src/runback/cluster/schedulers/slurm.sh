@@ -25,21 +25,21 @@ list_jobs() {
 
 # list_limits SITE ROWS: each row starts with its kind. The usual reasons to wait need none of it.
 list_limits() {
-    local reasons jobs site=(${1:+"--clusters=$1"}) plain=(--noheader --parsable2) qos=Name,Flags,GrpTRES,MaxTRESPU,MaxTRESPA
-    reasons=$(awk -F '|' '$2 == "PENDING" && $4 ~ /Max|Grp|QOS|Partition|Bad|Allowed|permitted/ && $4 !~ /Jobs|RunMin/ { print $4 }' <<<"$2")
-    [ -n "$reasons" ] || return 0
+    local reasons jobs accounts site=(${1:+"--clusters=$1"}) show=(timeout 5 sacctmgr --noheader --parsable2 show)
+    local qos=format=Name,Flags,GrpTRES,MaxTRESPU,MaxTRESPA
+    reasons=$(awk -F '|' '$2 == "PENDING" && $4 !~ /Jobs|RunMin/ { print $4 }' <<<"$2")
+    [[ $reasons =~ Max|Grp|QOS|Partition|Bad|Allowed|permitted ]] || return 0
     unset "${!SQUEUE_@}"
     jobs=$(timeout 10 squeue "${site[@]}" --noheader --all --user="$UID" \
         --Format=jobid:40,state:30,partition:200,qos:200,account:200,tres-alloc:400 | tr -s ' ' | sed 's/^/job|/')
     echo "$jobs"
     timeout 10 scontrol "${site[@]}" --all --oneliner show partition | sed 's/^/partition|/'
     [[ $reasons =~ Grp|PerUser|PerAccount ]] || return 0
-    # An older Slurm has no LimitFactor.
-    { timeout 5 sacctmgr "${plain[@]}" show qos "format=$qos,LimitFactor" || timeout 5 sacctmgr "${plain[@]}" show qos "format=$qos"; } |
-        sed 's/^/qos|/'
+    { "${show[@]}" qos "$qos,LimitFactor" || "${show[@]}" qos "$qos"; } | sed 's/^/qos|/' # An old Slurm lacks it.
     [[ $reasons == *AssocGrp* ]] || return 0
-    timeout 5 sacctmgr "${plain[@]}" show associations "account=$(awk '{ print $5 }' <<<"$jobs" | sort -u | paste -sd ,)" \
-        format=Cluster,Account,User,Partition,GrpTRES | awk -F '|' -v user="$(id -un)" '$3 == "" || $3 == user { print "association|" $0 }'
+    accounts=$(awk '{ print $5 }' <<<"$jobs" | sort -u | paste -sd ,)
+    "${show[@]}" associations "account=$accounts" format=Cluster,Account,User,Partition,GrpTRES |
+        awk -F '|' -v user="$(id -un)" '$3 == "" || $3 == user { print "association|" $0 }'
 }
 
 # cancel_jobs SITE ID...

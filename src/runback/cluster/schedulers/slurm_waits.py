@@ -23,7 +23,7 @@ _NODE_COUNT = Wait(
 )
 _SHARED = r"Grp|Per(User|Account)"
 
-WAITS = {
+_WAITS = {
     r"Run(Minutes|Mins)|(Max|Grp)\w*Jobs|JobArrayTaskLimit|^(Association|QOS)(Job|Resource)Limit": _OTHER_JOBS,
     r"Grp\w*(Minutes|Wall)": Wait(
         Outlook.BLOCKED,
@@ -136,8 +136,10 @@ class _SiteLimits:
         return max(map(min, by_cluster.values()), default=None)
 
 
-def with_proof(wait: Wait, row: QueueRow, listed_limits: str) -> Wait:
+def wait_of(row: QueueRow, listed_limits: str) -> Wait | None:
     """What the reason alone suggests, made as sure as the site's limits allow."""
+    if (wait := _suggested_by(row.reason)) is None:
+        return None
     site = _read(listed_limits)
     job = site.jobs.get(row.job_id)
     if job and "," in job.partition + job.qos:  # The reason is that of only one of its choices.
@@ -149,6 +151,12 @@ def with_proof(wait: Wait, row: QueueRow, listed_limits: str) -> Wait:
     if wait.outlook is Outlook.NEVER and not job and "Dependency" not in row.reason:
         return replace(wait, outlook=Outlook.BLOCKED)
     return wait
+
+
+@lru_cache
+def _suggested_by(reason: str) -> Wait | None:
+    """Some versions put underscores for the spaces of a reason in words."""
+    return next((wait for pattern, wait in _WAITS.items() if re.search(pattern, reason.replace("_", " "))), None)
 
 
 def _for_shared_limit(job: _ListedJob, reason: str, site: _SiteLimits) -> Wait:

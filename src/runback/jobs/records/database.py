@@ -137,8 +137,17 @@ class Records:
     def seen_live(
         self, job: Record, job_id: str, attempts: tuple[Attempt, ...], first_seen_over: float | None, *, look_soon: bool
     ) -> Record:
-        changes = {"job_id": job_id, "verdict": None, "attempts": attempts, "first_seen_over": first_seen_over}
-        return self._change(job, stage=Stage.SUBMITTED, polled=time.time(), look_soon=look_soon, **changes)
+        """`job` must have been read in this transaction. Reading it again would slow a poll of many jobs."""
+        changes = {
+            "stage": Stage.SUBMITTED,
+            "job_id": job_id,
+            "verdict": None,
+            "attempts": attempts,
+            "first_seen_over": first_seen_over,
+            "polled": time.time(),
+            "look_soon": look_soon,
+        }
+        return self.add(job.model_copy(update=changes))
 
     def ended(
         self,
