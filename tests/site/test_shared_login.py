@@ -117,3 +117,18 @@ def test_a_refusal_by_the_jump_host_is_heard_at_the_second_try(real_site):
         keys.with_suffix(".off").rename(keys)
     assert "jump host" in errors[0]
     assert all("refused the key" in error for error in errors[1:])
+
+
+def test_a_fault_beyond_the_jump_host_is_no_refusal(real_site):
+    real_site.end_shared_login()
+    real_site.admin("sh", "-c", "kill $(cat /run/sshd.pid)")
+    try:
+        eventually(lambda: not real_site.admin("ss", "-Hltn", "sport = 22"))
+        tries = (real_site.folder / "log" / "jump.log").read_text().count("Accepted")
+        assert all("did not get through" in str(log_in()) for _ in range(3))
+        assert (real_site.folder / "log" / "jump.log").read_text().count("Accepted") == tries + 3
+    finally:
+        real_site.admin("/usr/sbin/sshd", "-E", "/var/log/sshd.log")
+        eventually(lambda: real_site.admin("ss", "-Hltn", "sport = 22"))
+    real_site.open_shared_login()
+    assert log_in() is None

@@ -41,7 +41,7 @@ class Login:
     def __init__(self, cluster: Cluster) -> None:
         self.options: list[str] = []
         self._cluster = cluster
-        self._is_shared_only = False
+        self._follows_unheard_failure = False
 
     def heed_note(self) -> None:
         """Raises if the site has refused this very login."""
@@ -49,20 +49,20 @@ class Login:
             return
         setup = read_setup(self._cluster)
         if not ssh.is_refusal(note["stderr"]):
-            self.options = [] if setup.open_login else ["-oControlPath=none"]  # To hear the jump host.
+            self._follows_unheard_failure = True
+            self.options = [] if setup.open_login else ["-oControlPath=none"]  # Then the jump host can be heard.
         elif not _still_holds(note, setup):
             forget(self._cluster)
         elif setup.open_login:
             # If the shared login is full, ssh would fall back on a new one. Its proxy now leads nowhere.
             self.options = ["-S", setup.control_path, "-oControlMaster=no", "-oProxyCommand=false"]
-            self._is_shared_only = True
         else:
             error = _refusal(self._cluster, note["stderr"], setup)
             calls.progress(f"{error} {error.remedy}")  # A study or `foam run` goes on waiting, for the user to act.
             raise error
 
     def worked(self) -> None:
-        if self.options and not self._is_shared_only:
+        if self._follows_unheard_failure:
             forget(self._cluster)
 
     def failure(self, stderr: str) -> Unreachable:
