@@ -130,7 +130,8 @@ class RealCluster:
             "DisableForwarding yes",
             "MaxStartups 100",
             "Subsystem sftp internal-sftp",
-            f"SetEnv SLURM_CONF={self.folder}/slurm.conf HOME={self.home}",
+            # USER_IS_ROOT keeps out the Lmod that the slow suite installs, so that both suites test the same cluster.
+            f"SetEnv SLURM_CONF={self.folder}/slurm.conf HOME={self.home} USER_IS_ROOT=1",
         ]
         (self.folder / "sshd_config").write_text("\n".join(lines) + "\n")
         self._start("sshd", "-D", "-e", "-f", self.folder / "sshd_config")
