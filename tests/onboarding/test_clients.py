@@ -124,7 +124,7 @@ def test_the_model_gets_every_tool_and_skill_and_each_hosts_verdict_and_picture(
         assert '\\"ok\\":true' in result.replace(" ", ""), result[:2000]
         assert "image/png" in result
         assert result.count('\\"verified\\":') == 1
-        assert "full_report" not in result  # It got the short text, and not the structured report.
+        assert "error_category" not in result  # It got the short text, and not the structured report.
 
 
 def test_under_codex_local_has_the_openfoam_that_was_loaded(environment, tmp_path):
