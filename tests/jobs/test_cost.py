@@ -41,6 +41,7 @@ def test_a_job_that_is_killed_outright_has_a_cost(local_cluster, tmp_path):
     os.killpg(int(job["job_id"]), signal.SIGKILL)
     report = eventually(lambda: (seen := monitor(job))["ok"] is False and seen)
     assert report["cost"]["elapsed_s"] >= running["cost"]["elapsed_s"]
+    assert report["interruptions"] == ["sudden_stop"]
 
 
 def test_a_cancel_tells_the_cost(local_cluster, tmp_path):

@@ -83,13 +83,14 @@ def _requeues(seen: Sighting) -> int:
 def _interruption(seen: Sighting, index: int, told: list[Interruption | None]) -> Interruption | None:
     is_requeued = index < _requeues(seen)
     state = seen.job.scheduler.state_in_output(seen.last_words.get(index, "")) if is_requeued else seen.state
-    if state in _BY_STATE:
+    if state and state in _BY_STATE:
         return _BY_STATE[state]
     if not is_requeued and state is QueueState.COMPLETED:
         return None
     if cause := next((each for each in told if each in _BY_STATE.values()), None):
         return cause
-    if not is_requeued and not any(told):
+    has_vanished = seen.phase is Phase.LOST and not seen.measured[index].is_closed
+    if not (is_requeued or has_vanished or any(told)):
         return None
     had_warning = seen.measured[index].is_closed or state is not None or Interruption.REQUEUE in told
     return Interruption.REQUEUE if had_warning else Interruption.SUDDEN_STOP

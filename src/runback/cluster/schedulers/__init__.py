@@ -111,7 +111,7 @@ class Interruption(StrEnum):
     REQUEUE = "requeue"
     """The job was put back in the queue, and nothing tells why."""
     SUDDEN_STOP = "sudden_stop"
-    """Likewise, but it got no signal first."""
+    """It got no signal first, and nothing tells why."""
 
 
 @dataclass(frozen=True)

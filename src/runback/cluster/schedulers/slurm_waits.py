@@ -85,6 +85,7 @@ _WAITS = {
     r"^Licenses": Wait(Outlook.IN_TURN, "the licences that it needs are in use"),
     r"^(Prolog|Cleaning)": Wait(Outlook.IN_TURN, "its nodes are being made ready"),
 }
+_QOS_COLUMNS: list[str] = ["Flags", "Grp", "PerUser", "PerAccount", "LimitFactor"]
 _UNITS = {"": 1, "K": 2**-10, "M": 1, "G": 2**10, "T": 2**20, "P": 2**30}
 _NOUNS = {"cpu": "CPUs", "node": "nodes", "mem": "MB of memory"}
 
@@ -107,10 +108,9 @@ class _SiteLimits:
             rows[kind].append(cells)
         listed = ("".join(cells).split() for cells in rows["job"])
         partitions = (dict(re.findall(r"(\w+)=(\S*)", "|".join(cells))) for cells in rows["partition"])
-        columns = ("Flags", "Grp", "PerUser", "PerAccount", "LimitFactor")
         self.jobs = {words[0]: _ListedJob(*words[1:]) for words in listed if len(words) == 6}
         self.partitions = {each.get("PartitionName"): each for each in partitions}
-        self.qos = {name: dict(zip(columns, cells, strict=False)) for name, *cells in rows["qos"]}
+        self.qos = {name: dict(zip(_QOS_COLUMNS, cells, strict=False)) for name, *cells in rows["qos"]}
         self.associations = [cells for cells in rows["association"] if len(cells) == 5]
 
     def limit(self, job: _ListedJob, reason: str, resource: str) -> float | None:
