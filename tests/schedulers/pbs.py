@@ -190,7 +190,7 @@ def pbsnodes(_args):
 def qstat(args):
     if args == ["--version"]:
         return print("pbs_version = 23.06.06")
-    pairs, names = getopt.getopt(args, "BQfx")
+    pairs, names = getopt.getopt(args, "BEQfx")
     if "-B" in dict(pairs):
         settings = [f"    {path.stem} = {path.read_text()}" for path in FOLDER.glob("*.setting")]
         return print("Server: pbs01", "    default_queue = workq", *settings, "", sep="\n")
@@ -202,6 +202,9 @@ def qstat(args):
         return None
     if "-x" in dict(pairs) and not setting("job_history_enable"):
         fail(f"qstat: PBS is not configured to maintain job history {names[0]}", 0)
+    if "-E" in dict(pairs):  # Then it complains only if it has no job to show, and only of the last.
+        shown = [name for name in names if load(name) and ("-x" in dict(pairs) or name in live_jobs())]
+        names = shown or names[-1:]
     error = 0
     for job_id in names:
         if not (job := load(job_id)):

@@ -15,7 +15,14 @@ timeout() { "${@:2}"; }
 id() { echo $ME; }
 qselect() { echo 25.pbs01; }
 pbsnodes() { cat nodes.txt; }
-qstat() { case $* in *-B*) cat server.txt ;; *-Q*) cat queues.txt ;; -x*) cat history.txt ;; *) cat jobs.txt ;; esac; }
+qstat() {
+    case $* in
+    *-B*) cat server.txt ;;
+    *-Q*) cat queues.txt ;;
+    '-x -E'*) cat history.txt ;;
+    -E*) cat jobs.txt ;; # Without -E, PBS connects once for each job.
+    esac
+}
 """
 
 
@@ -51,6 +58,7 @@ def test_states_and_starts():
     rows = {name: row for name, (row,) in SCHEDULER.queue_rows(printed("list_jobs")).items()}
     assert [rows[name].state for name in ("running", "suspended")] == ["RUNNING", "SUSPENDED"]
     assert rows["later"].starts == datetime(2027, 1, 1, 23, 59, tzinfo=UTC).timestamp()
+    assert rows["estimated"].starts == datetime(2027, 1, 1, 4, 41, 45, tzinfo=UTC).timestamp()
     assert rows["huge"].starts is None
 
 

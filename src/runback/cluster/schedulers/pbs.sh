@@ -52,7 +52,8 @@ try_options() {
     echo "The queue $queue takes jobs. PBS can't test an account without a job"
 }
 
-# Only the long form of qstat gives a job's whole name, and that form can't choose by user.
+# Only the long form of qstat gives a job's whole name, and that form can't choose by user. Without -E it connects
+# once for each job, and a few polls of a large study use up the login node's reserved ports.
 list_jobs() {
     local ids reply id state limit holds depend comment asked starts name measured='' allowed
     if ! ids=$(timeout 30 qselect -u "${USER:-$(id -un)}" 2>&1) || [[ $ids == *qselect:* ]]; then
@@ -61,7 +62,7 @@ list_jobs() {
     fi
     mapfile -t ids < <(grep -E "$id_line" <<<"$ids")
     ((${#ids[@]})) || return 0
-    reply=$(timeout 60 qstat -f "${ids[@]}" 2>&1) || only_ended_jobs $? "$reply" || return
+    reply=$(timeout 60 qstat -E -f "${ids[@]}" 2>&1) || only_ended_jobs $? "$reply" || return
     while IFS='|' read -r id state limit holds depend comment asked starts name; do
         case $state in
         HELD)
@@ -96,13 +97,14 @@ cancel_jobs() {
 past_jobs() {
     local ids
     IFS=, read -ra ids <<<"$2"
-    timeout 10 qstat -x -f "${ids[@]}" 2>/dev/null |
+    timeout 10 qstat -x -E -f "${ids[@]}" 2>/dev/null |
         pbs_rows Exit_status substate run_count resources_used.walltime resources_used.ncpus
 }
 
 # The server's and the queues' settings as they are, and for each node: node|HOST|QUEUE|CPUS|MEMORY|SHARING.
 describe_site() {
-    echo "user|$(id -un) $(id -Gn)"
+    echo "user|$(id -un)"
+    id -Gn | tr ' ' '\n' | sed 's/^/group|/'
     timeout 20 qstat -f -B
     timeout 20 qstat -f -Q
     timeout 30 pbsnodes -av | awk -v OFS='|' -v has=resources_available. '

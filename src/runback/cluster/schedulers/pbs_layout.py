@@ -31,7 +31,8 @@ class _PbsHost:
 
 
 def read_layout(text: str, seconds: Callable[[str | None], int | None]) -> SiteLayout:
-    user, *groups = "".join(re.findall(r"^user\|(.*)", text, re.MULTILINE)).split() or [""]
+    names: list[str] = re.findall(r"^(?:user|group)\|(.*)", text, re.MULTILINE)
+    user, *groups = names or [""]
     hosts = _hosts(text)
     server = next(iter(_blocks(text, "Server").values()), {})
     queues: list[Partition] = []

@@ -2,7 +2,7 @@
 
 import re
 
-from runback.cluster.schedulers import Attempt, Options, Outlook, QueueState, Wait, clock_time, sge_layout
+from runback.cluster.schedulers import Attempt, Interruption, Options, Outlook, QueueState, Wait, clock_time, sge_layout
 from runback.cluster.schedulers.layout import SiteLayout
 from runback.cluster.schedulers.qsub import ASK_FOR_LESS, COMMON_WAITS, Qsub
 from runback.errors import WrongCall
@@ -22,7 +22,7 @@ _WAITS = {
     **COMMON_WAITS,
 }
 _SUBMIT_LIMIT = re.compile(r"jobs are allowed|rejected temporarily|temporarily rejected|not answering", re.IGNORECASE)
-_ENFORCED_LIMIT, _SIGNALLED, _KILLED = "37", "100", "137"
+_RESCHEDULED, _ENFORCED_LIMIT, _SIGNALLED, _KILLED = "25", "37", "100", "137"
 
 
 class GridEngine(Qsub):
@@ -128,7 +128,10 @@ class GridEngine(Qsub):
         return QueueState.CANCELLED if failure == _SIGNALLED and status == _KILLED else None
 
     def attempts_in_accounts(self, accounts: str, job_id: str, token: str) -> list[Attempt]:
-        return [Attempt(int(elapsed), int(slots)) for _, _, elapsed, slots, _ in _history_of(accounts, job_id, token)]
+        return [
+            Attempt(int(elapsed), int(slots), interruption=Interruption.REQUEUE if failure == _RESCHEDULED else None)
+            for failure, _, elapsed, slots, _ in _history_of(accounts, job_id, token)
+        ]
 
 
 SCHEDULER = GridEngine()
