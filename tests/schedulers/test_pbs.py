@@ -5,7 +5,8 @@ import pytest
 from runback.cluster.schedulers import ResourceRequest
 from runback.cluster.schedulers.pbs import SCHEDULER
 from runback.errors import WrongCall
-from tests.foam.jobs.support import UNTIL_TOLD, await_file, cavity, monitor, remote, submit
+from tests.foam.jobs.support import UNTIL_TOLD, await_file, cavity, ended, monitor, remote, submit
+from tests.support import eventually
 
 LONG_FORM = """Job Id: 12.pbs01
     Job_Name = a_case_with_a_name_that_goes_on_for_a_long_time_and_longer.01234
@@ -121,6 +122,13 @@ def test_a_job_that_left_no_record_is_waited_for_until_the_history_explains_it(p
     assert monitor(job)["queue_state"] == "CANCELLED"
 
 
+def reason_of(job):
+    """PBS says why a job waits only after its scheduler's next round."""
+    eventually(lambda: "Run" in monitor(job)["summary"], 30)
+    return monitor(job)["summary"]
+
+
+@pytest.mark.slow
 def test_a_submit_that_is_alone_above_a_limit_is_told_from_one_that_other_jobs_keep_out(pbs_site, tmp_path):
     pbs_site.set("max_queued_res.ncpus", "[u:PBS_GENERIC=4]")
     assert submit(cavity(tmp_path / "first"), sbatch_args=["-h -l ncpus=3"])["status"] == "submitted"
@@ -131,9 +139,41 @@ def test_a_submit_that_is_alone_above_a_limit_is_told_from_one_that_other_jobs_k
     assert "per-user limit on resource ncpus in complex (limit 4, asked select=3:ncpus=2)" in report["summary"]
 
 
+@pytest.mark.slow
 def test_a_limit_that_is_not_shown_is_not_waited_out_by_a_user_with_no_other_job(pbs_site, tmp_path):
     pbs_site.set("max_queued_res.ncpus", "[u:PBS_GENERIC=4]")
     pbs_site.wrap("qstat", "exit 1")
     report = submit(cavity(tmp_path / "large"), sbatch_args=["-l ncpus=6"])
     assert not report["retryable"]
     assert "can never start" in report["summary"]
+
+
+@pytest.mark.slow
+def test_a_waiting_job_that_is_alone_above_a_limit_is_told_from_one_that_waits_its_turn(pbs_site, tmp_path):
+    pbs_site.set("max_run_res.ncpus", "[u:PBS_GENERIC=4]")
+    await_file(submit(cavity(tmp_path / "first", UNTIL_TOLD), sbatch_args=["-l ncpus=3"]))
+    fits = reason_of(submit(cavity(tmp_path / "fits"), sbatch_args=["-l ncpus=4"]))
+    assert "never" not in fits
+    assert "some have to end first" in fits
+    large = reason_of(submit(cavity(tmp_path / "large"), sbatch_args=["-l ncpus=5"]))
+    assert "can never start" in large
+    assert "(limit 4, asked 5)" in large
+
+
+@pytest.mark.slow
+def test_a_job_that_is_larger_than_the_cluster_can_never_start(pbs_site, tmp_path):
+    job = submit(cavity(tmp_path / "case"), sbatch_args=["-l select=999"])
+    assert "can never start: it asks for more than its queue's nodes have" in reason_of(job)
+    assert monitor(job)["ok"] is False
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("keep", ["-koed", "-koe"])
+def test_a_kill_for_time_is_known_wherever_the_site_keeps_the_output(pbs_site, tmp_path, keep):
+    pbs_site.set("default_qsub_arguments", keep)
+    job = submit(cavity(tmp_path / "case", UNTIL_TOLD), sbatch_args=[pbs_site.time_limit])
+    await_file(job)
+    pbs_site.use_up_time(job["job_id"])
+    report = ended(job)
+    assert report["queue_state"] == "TIMEOUT"
+    assert "time limit" in report["summary"]
