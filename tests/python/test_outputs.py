@@ -141,6 +141,19 @@ def test_a_table_is_described_by_its_columns(run):
     }
 
 
+def test_a_table_tells_of_repeated_labels_and_of_marks_among_its_numbers(run):
+    columns = "{'flow': ['1', '-' * 3, '3'], 'note': ['1', '2', 'WORD'.lower()]}"
+    report = run(f"import pandas as pd\ntable = pd.DataFrame({columns}, index=[1, 1, 2])\ntable.reindex([1, 2])")
+    table = report.error_values[0]["variables"]["table"]
+    assert table["type"] == "DataFrame, shape (3, 2), 1 repeats in its index"
+    assert table["columns"]["flow"].endswith("1 of 3 are not numbers, such as '---'")
+    assert table["columns"]["note"].endswith("1 of 3 are not numbers")
+    read = report.for_model(report.for_caller(), {})
+    assert "site-packages" in report.traceback_tail
+    assert read["traceback_tail"].splitlines()[1:] == ["    table.reindex([1, 2])"]
+    assert [*read["package_versions"]] == ["pandas"]
+
+
 def test_describing_a_value_runs_none_of_its_code(run, python):
     source = """
         import os

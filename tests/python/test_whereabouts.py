@@ -23,6 +23,20 @@ threading.Thread(target=take, args=(second, first), name="right", daemon=True).s
 both.wait(); print("ready")
 queue.Queue().get()
 """
+DEAD_WORKER = """
+import os, queue, signal, threading
+from concurrent.futures import ThreadPoolExecutor, wait, FIRST_EXCEPTION
+todo = queue.Queue()
+def work():
+    while True:
+        1 / todo.get()
+        todo.task_done()
+signal.signal(signal.SIGTERM, lambda *_: os._exit(1))
+pool = ThreadPoolExecutor(3)
+workers = [pool.submit(work) for _ in range(3)]
+todo.put(0); wait(workers, return_when=FIRST_EXCEPTION); print("ready")
+todo.join()
+"""
 HUNGRY = """
 import resource
 resource.setrlimit(resource.RLIMIT_AS, (300 << 20, 300 << 20))
@@ -66,6 +80,14 @@ def test_a_time_out_names_the_thread_that_the_main_one_waits_for(run):
     )
     assert (report.error_category, report.error_location.line) == ("timeout", 6)
     assert "endless" not in report.next_steps[0]
+
+
+def test_a_script_that_waits_for_a_dead_worker_is_told_what_killed_that(write):
+    stopped = stop_run(running(write("main.py", DEAD_WORKER)))
+    assert "It was at main.py:12, in queue.join." in stopped.summary
+    assert "ZeroDivisionError: division by zero at main.py:6" in stopped.summary
+    read = stopped.for_model(stopped.for_caller(), {})
+    assert [stack["thread"].endswith(" and 1 more") for stack in read["stacks"]] == [False, True]
 
 
 def test_a_waiting_coroutine_has_a_stack(write):

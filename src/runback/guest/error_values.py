@@ -23,6 +23,7 @@ _VARIABLES = 12
 _ITEMS = 6
 _TEXT_CHARS = 120
 _MOST_ELEMENTS = 20_000_000
+_MOST_TEXTS = 100_000
 _SECRET_NAME = re.compile(
     r"(?i:passw|passphrase|secret|token(?!s|iz)|credential|(api|access|private|license|ssh)_?key|authoriz|cookie|bearer)"
     r"|(?i:(^|[_-])(pwd|pw|pass|auth|dsn)($|[_-]))|(^|_)KEY$"
@@ -173,9 +174,21 @@ def _table(table: Any) -> dict[str, Any]:
         elif column.dtype.kind in "fiu" and column.notna().any():
             facts = f"{column.dtype}, from {column.min():.6g} to {column.max():.6g}, {int(column.isna().sum())} NaN"
         else:
-            facts = f"{column.dtype}, {int(column.isna().sum())} NaN"
+            facts = f"{column.dtype}, {int(column.isna().sum())} NaN{_not_numbers(column)}"
         columns[safe_text(str(name), 60)] = facts
-    return {"type": f"DataFrame, shape {table.shape}", "columns": columns}
+    repeats = int(table.index.duplicated().sum()) if table.size <= _MOST_ELEMENTS else 0
+    index = f", {repeats} repeats in its index" if repeats else ""
+    return {"type": f"DataFrame, shape {table.shape}{index}", "columns": columns}
+
+
+def _not_numbers(column: Any) -> str:
+    """What made text of a column of numbers. A mark with no letter or digit, such as `---`, is nobody's secret."""
+    texts = [each for each in column.iloc[:_MOST_TEXTS].tolist() if type(each) is str]
+    others = [text for text in texts if not _is_number(text)]
+    if not 0 < len(others) < len(texts) / 2:
+        return ""
+    example = f", such as {others[0]!r}" if re.fullmatch(r"\W{0,5}", others[0]) else ""
+    return f", {len(others)} of {len(texts)} are not numbers{example}"
 
 
 def _is_number(text: str) -> bool:

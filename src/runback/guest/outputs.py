@@ -89,6 +89,7 @@ def outputs(record: str, cwd: str, sources: Sequence[str]) -> dict[str, Any]:
         "pages": len(journal["page"]),
         "cell": stacks.noted(record, "cell.txt"),
         "stacks": stacks.stacks(record),
+        "failed_tasks": stacks.noted(record, "failed_tasks.txt"),
         "hot_lines": stacks.hot_lines(record),
         "cpu_s": cpu_s,
         "peak_memory_mb": peak_memory_mb,

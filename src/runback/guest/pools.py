@@ -115,14 +115,16 @@ def unread_error() -> str | None:
 
 def unread_so_far() -> str | None:
     """A sentence on the first of them."""
-    if not (_unread or _never_read):
-        return None
-    errors = list(_unread.values())
     is_cut_short = any(each.get("_index") != each.get("_length") for each in list(_never_read.values()))
     _never_read.clear()
-    if errors:
-        tasks = "A task" if len(errors) == 1 else f"The first of {len(errors)} tasks that failed"
-        return f"{tasks} raised {errors[0]}, and the script never asked for its result."
-    if is_cut_short:
+    if is_cut_short and not _unread:
         return "A pool was ended before its `imap` was through, and the script never asked for the results."
-    return None
+    return failed_tasks()
+
+
+def failed_tasks() -> str | None:
+    """It changes nothing, so a script that is still running may be asked."""
+    if not (errors := list(_unread.values())):
+        return None
+    tasks = "A task" if len(errors) == 1 else f"The first of {len(errors)} tasks that failed"
+    return f"{tasks} raised {errors[0]}, and the script never asked for its result."

@@ -9,12 +9,14 @@ from pydantic import BaseModel, Field
 from runback.brevity import drop, drop_lines, drop_usual, without_folder
 from runback.errors import RunbackError, WrongCall
 from runback.jobs.cost import Cost
+from runback.python.requirements import name_of
 from runback.report import ExitStatus, Report
 
 EnvironmentKind = Literal["project", "isolated", "existing"]
 _LONG_MS, _LARGE_MB = 10_000, 500
 """Below these, what a run has cost is no news."""
 _NAME_SOURCE_FILES = ("traceback_tail", "stderr_tail", "warnings", "stacks", "hot_lines", "error_values")
+_LIBRARY_FRAME = r'(?m)^  File ".*[/\\](?:site-packages|dist-packages|[lL]ib[/\\]python3\.\d+)[/\\].*\n?(?:    .*\n?)*'
 _STOPPED_BY_RUNBACK = r"Traceback \(most recent call last\):\n(?: .*\n)+KeyboardInterrupt\n?\Z"
 
 
@@ -92,7 +94,14 @@ class RunFacts(DependencyReport):
     def abridge(self, data: dict[str, Any]) -> None:
         super().abridge(data)
         drop_usual(data, exit_code=0)
-        drop_lines(data, "traceback_tail", r"Traceback \(most recent")
+        data["traceback_tail"] = re.sub(_LIBRARY_FRAME, "", data["traceback_tail"] or "")
+        drop_lines(data, "traceback_tail", r"Traceback \(most recent| +[~^]+$")
+        if data["dependencies"] and data["package_versions"]:  # The script's own packages say enough of the rest.
+            own = set(map(name_of, data.pop("dependencies")))
+            data["package_versions"] = {
+                name: number for name, number in data["package_versions"].items() if name in own
+            }
+        data["stacks"] = _alike_as_one(data["stacks"])
         if self.stacks:  # They tell the same as the traceback that stopping the script has caused.
             data["stderr_tail"] = re.sub(_STOPPED_BY_RUNBACK, "", data["stderr_tail"])
         elif not self.hot_lines and (self.elapsed_ms or 0) < _LONG_MS and (self.peak_memory_mb or 0) < _LARGE_MB:
@@ -103,6 +112,17 @@ class RunFacts(DependencyReport):
         if self.script_path:
             folder = os.path.join(os.path.dirname(self.script_path), "")
             data |= without_folder({name: data[name] for name in _NAME_SOURCE_FILES}, folder)
+
+
+def _alike_as_one(stacks: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The workers of a pool often stand at the same line."""
+    threads: dict[str, list[dict[str, Any]]] = {}
+    for stack in stacks:
+        threads.setdefault(repr([stack.get("inside"), stack.get("frames")]), []).append(stack)
+    return [
+        {**first, "thread": f"{first['thread']} and {len(others)} more"} if others else first
+        for first, *others in threads.values()
+    ]
 
 
 class RunReport(RunFacts):

@@ -84,6 +84,8 @@ def _add_whereabouts(report: RunReport, evidence: RunEvidence) -> None:
     whereabouts.add_code(report)
     report.error_location = whereabouts.standing_at(report.stacks) or report.error_location
     report.summary += whereabouts.in_words(report.stacks, "was")
+    if was_stopped and outputs.get("failed_tasks"):
+        report.summary += f" {outputs['failed_tasks']}"
 
 
 def _largest(*figures: float | None, digits: int) -> float | None:

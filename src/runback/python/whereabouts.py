@@ -26,8 +26,12 @@ def add_code(report: RunFacts) -> None:
 
 def _telling(stacks: list[Stack]) -> Stack | None:
     """The main thread's, unless that only waits for the others."""
-    busy = (each for each in stacks if not _WAITS_FOR_OTHERS.fullmatch(each.inside or ""))
-    return next(busy, stacks[0] if stacks else None)
+    return next(filter(_is_busy, stacks), stacks[0] if stacks else None)
+
+
+def _is_busy(stack: Stack) -> bool:
+    is_idle_worker = stack.inside == "queue.get" and stack.thread != "MainThread"
+    return not (is_idle_worker or _WAITS_FOR_OTHERS.fullmatch(stack.inside or ""))
 
 
 def standing_at(stacks: list[Stack]) -> Location | None:

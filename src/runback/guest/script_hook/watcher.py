@@ -118,6 +118,8 @@ def note_stacks() -> None:
     if "asyncio.tasks" in sys.modules:
         stacks += [(task.get_name(), _places(_awaited(task))) for task in _tasks()]
     journal.replace("stacks.txt", stacks)
+    if "_runback_guest.pools" in sys.modules:  # A script often hangs because it waits for a task that has died.
+        journal.replace("failed_tasks.txt", journal.guest("pools").failed_tasks())
 
 
 def _callers(frame: FrameType | None) -> list[FrameType]:
