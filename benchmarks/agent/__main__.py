@@ -8,8 +8,9 @@
 Method. Each file in requests/ holds a request, the set-up of its files, and an answer that was found without Runback.
 A run gives the requests, one at a time, to one model with a fresh context. It has its own work folder, RUNBACK_HOME,
 sshd and Slurm, with OpenFOAM v2412. `start` prints the model's instructions. The model acts only through one command,
-which logs each call. One way has a shell with ssh. The other has Runback's skills, its MCP server, and a shell with no
-ssh. Both shells have a Python with NumPy, SciPy, pandas and Matplotlib. Neither way is told to save calls or bytes.
+which logs each call. One way has a shell with ssh. The other has Runback's skills, its MCP server, and a shell with
+the `runback` command and no ssh. Both shells have a Python with NumPy, SciPy, pandas and Matplotlib. Neither way's
+instructions ask to save calls or bytes.
 
 A call is one shell script, one tool call or one file of a skill. Bytes read are the UTF-8 bytes of what comes back,
 and bytes written those of what the model gave. The instructions, the requests and the answers are not counted.

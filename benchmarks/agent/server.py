@@ -14,7 +14,7 @@ from mcp.types import ImageContent, TextContent
 
 from benchmarks.agent.instructions import SKILLS
 from benchmarks.agent.runs import HERE, Call, Request, Run
-from benchmarks.agent.shell import CALL_SECONDS, Shell, install_python, user_environment
+from benchmarks.agent.shell import CALL_SECONDS, Shell, install_python, install_runback, user_environment
 from tests.cluster.daemons import running_cluster
 from tests.cluster.fixtures import Site
 from tests.openfoam import setup_lines
@@ -126,6 +126,7 @@ async def serve(run: Run) -> None:
         mcp = None
         if run.way == "runback":
             Site(cluster, run.remote, run.home / "config.toml").configure(setup=f"source {run.openfoam}")
+            install_runback(run)
             environment = {**user_environment(run), "RUNBACK_HOME": str(run.home)}
             program, *arguments = [*RUNBACK, "mcp"]
             server = StdioServerParameters(command=program, args=arguments, env=environment, cwd=run.work)

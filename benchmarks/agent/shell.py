@@ -13,6 +13,7 @@ from pathlib import Path
 import uv
 
 from benchmarks.agent.runs import Run
+from tests.support import RUNBACK
 
 CALL_SECONDS = 540
 MOST_CHARACTERS = 30_000
@@ -30,6 +31,14 @@ def install_python(run: Run) -> None:
     subprocess.run([uv.find_uv_bin(), "pip", "install", "-q", "--python", run.python, *PACKAGES], check=True)
 
 
+def install_runback(run: Run) -> None:
+    """The command, on the model's PATH. Unlike the model, it gets the real ssh."""
+    command = run.python / "bin" / "runback"
+    variables = f"RUNBACK_HOME={run.home} PATH={user_environment(run)['PATH']}"
+    command.write_text(f'#!/bin/sh\n{variables} exec {shlex.join(map(str, RUNBACK))} "$@"\n')
+    command.chmod(0o755)
+
+
 def user_environment(run: Run) -> dict[str, str]:
     return {**os.environ, "PATH": f"{run.python}/bin:/usr/bin:/bin"}
 
@@ -38,8 +47,8 @@ class Shell:
     def __init__(self, run: Run, ssh_config: Path) -> None:
         self._run = run
         self._started: list[subprocess.Popen[bytes]] = []
-        self._visible = [run.work, run.bin, run.python]
-        self._visible += [ssh_config.parent] if run.way == "shell" else [run.home, run.pictures]
+        self._visible = [run.work, run.bin, run.python, ssh_config.parent]
+        self._visible += [run.home, run.pictures] if run.way == "runback" else []
         for name in ("ssh", "scp", "sftp"):
             allowed = f'exec {shutil.which(name)} -F {ssh_config} "$@"'
             action = allowed if run.way == "shell" else "echo 'This shell has no ssh.' >&2; exit 255"

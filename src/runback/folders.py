@@ -75,3 +75,11 @@ def _private(folder: Path) -> Path:
         with suppress(OSError):  # It is another user's, or its file system has no modes.
             folder.chmod(stat.S_IMODE(mode) & ~0o077)
     return folder
+
+
+def own_script() -> str | None:
+    """The whole path of the `runback` command that was installed with this Python."""
+    import shutil
+    import sysconfig
+
+    return shutil.which("runback", path=sysconfig.get_path("scripts"))

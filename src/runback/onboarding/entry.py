@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 import sys
-import sysconfig
 from collections.abc import Mapping
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -12,6 +11,7 @@ from typing import Any
 import tomlkit
 from tomlkit.items import InlineTable
 
+from runback.folders import own_script
 from runback.onboarding import jsonc
 from runback.text import parse_toml
 
@@ -55,7 +55,7 @@ def write_toml(text: str, changes: Entry) -> str:
 def changes_for(entry: Entry, defaults: Entry) -> Entry:
     """What to set. Whatever the user added to the entry, `--tools` included, stays."""
     # A whole path, since a desktop client doesn't have the shell's PATH.
-    script = shutil.which("runback", path=sysconfig.get_path("scripts"))
+    script = own_script()
     command = script or sys.executable
     before_mcp = [] if script else ["-P", "-m", "runback"]
     old = _args(entry)

@@ -3,6 +3,7 @@
 import importlib
 import inspect
 import os
+import shutil
 import signal
 from collections.abc import Collection, Iterable, Sequence
 from contextvars import ContextVar
@@ -14,6 +15,7 @@ from mcp.types import CallToolResult, Tool
 
 from runback import __version__, process
 from runback.errors import WrongCall, did_you_mean
+from runback.folders import own_script
 from runback.server import replies
 from runback.server.threads import cancel_all
 from runback.server.tools import ServedTool
@@ -38,7 +40,7 @@ _warnings: ContextVar[Sequence[str]] = ContextVar("warnings")
 
 class _ToolServer(MCPServer):
     def __init__(self, tools: Iterable[ServedTool]) -> None:
-        super().__init__("runback", version=__version__, instructions=_INSTRUCTIONS, log_level="WARNING")
+        super().__init__("runback", version=__version__, instructions=_instructions(), log_level="WARNING")
         self._served = {tool.name: tool for tool in tools}
         for tool in self._served.values():
             self.add_tool(_handler(tool), tool.name, tool.title, tool.description, tool.hints, structured_output=False)
@@ -60,6 +62,12 @@ def _as_listed(tool: Tool, served: ServedTool) -> Tool:
     for name, text in served.about_arguments.items():
         schema["properties"][name]["description"] = text
     return tool.model_copy(update={"input_schema": schema})
+
+
+def _instructions() -> str:
+    """Only the server knows how a shell reaches Runback, as an agent must to wait in the background."""
+    command = "runback" if shutil.which("runback") else own_script()
+    return f"{_INSTRUCTIONS} In a shell, Runback is `{command}`." if command else _INSTRUCTIONS
 
 
 def _handler(tool: ServedTool) -> Any:
