@@ -86,16 +86,20 @@ def test_each_job_says_whether_it_can_start(real_site, tmp_path, hide):
 def test_no_wait_goes_on_for_a_job_that_can_never_start(real_site, tmp_path):
     case, options = cavity(tmp_path / "case"), ("--qos=small", "-n4")
     flags = [f"--sbatch-arg={option}" for option in options]
-    (tmp_path / "study.toml").write_text(
-        f'case = "case"\nsbatch_args = {list(options)}\n[vary]\n"system/controlDict:endTime" = [0.1, 0.2]\n'
-    )
+    study = tmp_path / "study.toml"
+    study.write_text(f'case = "case"\nsbatch_args = {list(options)}\n[vary]\n"system/controlDict:endTime" = [0.25]\n')
     (tmp_path / "script.py").write_text("print(1)")
     script = ("py", "run", tmp_path / "script.py", "--cluster=lab", *flags)
-    for command in (("foam", "run", case, *flags), ("foam", "study", tmp_path / "study.toml"), script):
+    for command in (("foam", "run", case, *flags), ("foam", "study", study), script):
         code, (report,) = reports(*command)
         assert code == 1
         assert "can never start" in report["summary"]
-    tried = submit(case, sbatch_args=options, trial="only")
+    assert "can never start" in reports("foam", "study", study, "--retry-failed")[1][0]["summary"]
+    assert len(real_site.admin("squeue", "--noheader").splitlines()) == 3
+    study.write_text(study.read_text().replace("-n4", "-n1"))
+    assert reports("foam", "study", study)[1][0]["ok"]
+    assert reports("foam", "run", case, "--sbatch-arg=-n1")[1][0]["ok"]
+    tried = submit(cavity(tmp_path / "tried"), sbatch_args=options, trial="only")
     assert "its QOS allows 2" in tried["summary"]
     queued = real_site.admin("squeue", "--noheader", "--format=%i").split()
     assert tool("remove_openfoam_job", job_id=queued[0])["status"] != "removed"

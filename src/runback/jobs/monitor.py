@@ -17,7 +17,7 @@ from runback.errors import RunbackError, Unreachable
 from runback.jobs.attempts import is_worth_asking_why
 from runback.jobs.lookup import Named, Target
 from runback.jobs.past import measured_in, past_lines, with_best_state, with_past
-from runback.jobs.records import Record, Stage, open_records
+from runback.jobs.records import QueueHint, Record, Stage, open_records
 from runback.jobs.reports import MAX_LISTED_JOBS, MonitorReport
 from runback.jobs.sighting import ExitRecord, Phase, Sighting, own_row, phase_of
 from runback.jobs.verdicts import judge, kept_verdict
@@ -169,8 +169,8 @@ class _Poll:
     def _next_watch(self) -> int:
         """A last stretch of under a minute is one piece, so that no two queries come close together."""
         left = max(0, self._deadline - time.monotonic())
-        if all(job.look_soon for job in self._jobs.values() if job.is_live):
-            return min(_SOON_S, math.ceil(left))
+        if all(job.queue_hint for job in self._jobs.values() if job.is_live):
+            return math.ceil(min(_SOON_S, left))
         return QUERY_EVERY_S if left >= 2 * QUERY_EVERY_S else math.ceil(left)
 
     def _look(self, watch_s: int) -> list[Sighting]:
@@ -286,8 +286,7 @@ class _Poll:
                         job = records.held(job)
                     elif seen.job_id and seen.phase is not Phase.UNKNOWN:
                         since = (job.first_seen_over or time.time()) if seen.lacks_evidence else None
-                        soon = report.never_starts or (seen.has_no_reason and not job.polled)
-                        job = records.seen_live(job, seen.job_id, judgement.attempts, since, look_soon=soon)
+                        job = records.seen_live(job, seen.job_id, judgement.attempts, since, _hint(seen, report))
                     self._jobs[job.token] = job
         except RunbackError as error:
             warning = f"This answer was not kept. {error} {error.remedy}"
@@ -329,6 +328,12 @@ def _judged(seen: Sighting) -> tuple[Sighting, Judgement]:
         seen = replace(seen, phase=Phase.ENDING)
         return seen, judge(seen)
     return seen, judgement
+
+
+def _hint(seen: Sighting, report: MonitorReport) -> QueueHint | None:
+    if report.never_starts:
+        return QueueHint.NEVER_STARTS
+    return QueueHint.NOT_WEIGHED if seen.has_no_reason and not seen.job.polled else None
 
 
 def _is_certain(seen: Sighting, report: MonitorReport) -> bool:

@@ -177,7 +177,10 @@ def _note(path: Path, state: StudyState, study: Study, cluster: Cluster, receipt
                 run.refusal = StatusReport.like(receipt)
             elif receipt.status == "submitted":
                 jobs = records.having("folder", str(receipt.remote_case_dir))
-                jobs = [job for job in jobs if job.job_id == receipt.job_id and job.token not in state.retired]
+                jobs = [job for job in jobs if job.job_id == receipt.job_id]
+                stuck = [job.token for job in jobs if job.never_starts]  # A retry with the same options finds it again.
+                state.retired = [token for token in state.retired if token not in stuck]
+                jobs = [job for job in jobs if job.token not in state.retired]
                 run.warnings = receipt.warnings
                 if jobs:
                     run.token = jobs[-1].token

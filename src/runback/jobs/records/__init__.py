@@ -11,6 +11,6 @@ Any number of processes may use the records at once.
 
 from runback.jobs.records.database import Damaged, Records, open_records
 from runback.jobs.records.migrations import RECORD
-from runback.jobs.records.record import Record, Stage, new_token
+from runback.jobs.records.record import QueueHint, Record, Stage, new_token
 
-__all__ = ["RECORD", "Damaged", "Record", "Records", "Stage", "new_token", "open_records"]
+__all__ = ["RECORD", "Damaged", "QueueHint", "Record", "Records", "Stage", "new_token", "open_records"]

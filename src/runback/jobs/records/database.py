@@ -17,7 +17,7 @@ from runback.folders import state_dir
 from runback.jobs.background import Process
 from runback.jobs.inputs import LiveChange, keep
 from runback.jobs.records.migrations import RECORD
-from runback.jobs.records.record import HALF_A_TOKEN, Record, Stage
+from runback.jobs.records.record import HALF_A_TOKEN, QueueHint, Record, Stage
 from runback.settings import Cluster
 
 _SCHEMA = (
@@ -135,7 +135,12 @@ class Records:
         return self._change(job, stage=Stage.OVER_LIMIT if over_limit else Stage.HELD)
 
     def seen_live(
-        self, job: Record, job_id: str, attempts: tuple[Attempt, ...], first_seen_over: float | None, *, look_soon: bool
+        self,
+        job: Record,
+        job_id: str,
+        attempts: tuple[Attempt, ...],
+        first_seen_over: float | None,
+        hint: QueueHint | None,
     ) -> Record:
         """`job` must have been read in this transaction. Reading it again would slow a poll of many jobs."""
         changes = {
@@ -145,7 +150,7 @@ class Records:
             "attempts": attempts,
             "first_seen_over": first_seen_over,
             "polled": time.time(),
-            "look_soon": look_soon,
+            "queue_hint": hint,
         }
         return self.add(job.model_copy(update=changes))
 

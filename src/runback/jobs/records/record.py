@@ -29,6 +29,14 @@ class Stage(StrEnum):
     FINAL = "final"
 
 
+class QueueHint(StrEnum):
+    """With either, no long wait for the job may begin."""
+
+    NOT_WEIGHED = "not_weighed"
+    """It is new, and the scheduler has not yet said why it waits."""
+    NEVER_STARTS = "never_starts"
+
+
 def new_token(key: str) -> str:
     return secrets.token_hex(HALF_A_TOKEN // 2) + key[:HALF_A_TOKEN]
 
@@ -78,8 +86,8 @@ class Record(BaseModel):
     told: bool = False
     """Whether a reply with the job's id has gone out to any caller."""
     polled: float = 0
-    look_soon: bool = False
-    """At the last poll the scheduler had not weighed it yet, or it could never start. So no long wait may begin."""
+    queue_hint: QueueHint | None = None
+    """What the last poll found."""
     first_seen_over: float | None = None
     verdict: dict[str, Any] | None = None
     attempts: tuple[Attempt, ...] = ()
@@ -122,6 +130,10 @@ class Record(BaseModel):
     @property
     def is_live(self) -> bool:
         return self.stage in (Stage.SENDING, Stage.SUBMITTED)
+
+    @property
+    def never_starts(self) -> bool:
+        return self.is_live and self.queue_hint is QueueHint.NEVER_STARTS
 
     @property
     def has_ended(self) -> bool:

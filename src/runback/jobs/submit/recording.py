@@ -131,9 +131,14 @@ def _same_jobs(records: Records, parcels: Sequence[Parcel], keys: Sequence[list[
             if is_of_use and not job.inputs.changes and job.inputs.setup in (None, draft.inputs.setup):
                 earlier.setdefault((source, job.fingerprint), []).append(job)
     return [
-        [job for key in own for job in earlier.get((parcel.job.source, key), [])]
+        [job for key in own for job in earlier.get((parcel.job.source, key), []) if not _replaces(parcel.job, job)]
         for parcel, own in zip(parcels, keys, strict=True)
     ]
+
+
+def _replaces(draft: Record, earlier: Record) -> bool:
+    """Other options don't make another job, unless the first can never start with its own."""
+    return earlier.never_starts and draft.options != earlier.options
 
 
 def _twin(same: list[Record], incomplete: Collection[str], resubmit: bool) -> Record | None:
