@@ -33,6 +33,8 @@ def study(
         float, typer.Option(metavar="SECONDS", min=0, help="Wait only this long. The jobs go on.", show_default=False)
     ] = math.inf,
     retry_failed: Annotated[bool, typer.Option("--retry-failed", help="Run the failed variants again.")] = False,
+    text: Annotated[str | None, typer.Option(metavar="TOML", help="Save this as FILE first.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Let --text replace a file of yours.")] = False,
     trial: TrialFlag = None,
     trial_only: TrialOnlyFlag = False,
     as_json: JsonFlag = False,
@@ -45,7 +47,14 @@ def study(
     rows: list[Row] = []
     with _live(rows, as_json=as_json) as watch:
         report = run_study(
-            file, cluster, wait, retry_failed=retry_failed, trial=trial_mode(trial, trial_only), watch=watch
+            file,
+            cluster,
+            wait,
+            text=text,
+            overwrite=overwrite,
+            retry_failed=retry_failed,
+            trial=trial_mode(trial, trial_only),
+            watch=watch,
         )
     if report.variants and not as_json:
         console().print(_table(rows, _MOST_ROWS), soft_wrap=False)

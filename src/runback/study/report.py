@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from pydantic import BaseModel, SerializerFunctionWrapHandler, model_serializer
 
-from runback.brevity import drop
+from runback.brevity import drop, drop_usual
 from runback.defaults import TOLERANCE
 from runback.errors import did_you_mean, some
 from runback.foam.entries import parse_name
@@ -26,6 +26,7 @@ _SUSPECT = 1e12
 _SAME_TIME = 0.005
 _MOST_WARNINGS = 8
 _ALWAYS_SHOWN = ("name", "parameters", "status", "job_id", "remote_case_dir", "cells", "values")
+_AXES = ("_x", "_y", "_z")
 _STATUSES = ("finished", "failed", "running", "queued", "waiting", "unknown")
 
 
@@ -36,6 +37,9 @@ class VariantReport(BaseModel, defer_build=True):
     job_id: str | None = None
     remote_case_dir: str | None = None
     cells: int | None = None
+    ended_by: str | None = None
+    time: float | None = None
+    """The last that it reached, by its tables."""
     values: dict[str, float] = {}
     unsettled: list[str] = []
     """The quantities whose values were still changing."""
@@ -65,7 +69,16 @@ class StudyReport(StatusReport):
 
     def abridge(self, data: dict[str, Any]) -> None:
         super().abridge(data)
-        drop(data, "counts", "trial.summary", "variants.job_id", "convergence.*.cells")
+        drop(data, "counts", "trial.summary", "variants.job_id", "convergence.*.cells", "images")
+        variants = [each for each in data.get("variants", ()) if isinstance(each, dict)]
+        telling = {name for each in self.variants for name, value in each.values.items() if value}
+        for each in variants:
+            drop_usual(each, status="finished")
+            if all(f"{name}=" in each["name"] for name in each.get("parameters", ())):
+                drop(each, "parameters")
+            if telling:  # A vector's third component in a plane, say. What was asked for by name stays.
+                values = each.get("values", {}).items()
+                each["values"] = {name: value for name, value in values if name in telling or name[-2:] not in _AXES}
         for each in (data.get("convergence") or {}).values():
             if each.get("summary", "") in self.summary:
                 drop(each, "summary")
@@ -100,7 +113,7 @@ class Row:
 
 def row_of(study: Study, variant: Variant, built: Built, outcome: Outcome) -> Row:
     """Only a variant that finished has values."""
-    measured = [each for each in outcome.quantities if not study.measure or fits(each.name, study.measure)]
+    measured = [each for each in outcome.quantities if _is_wanted(study, each.name)]
     if wild := next(filter(_has_blown_up, measured), None):
         changes = {"status": "failed", "error_category": "divergence", "verified": False, "pictures": []}
         summary = f"The solver reached its end, but {wild.name} grew beyond any real value."
@@ -115,6 +128,27 @@ def row_of(study: Study, variant: Variant, built: Built, outcome: Outcome) -> Ro
             if each.settled is False or (_swings_widely(each) and study.statistic == "last"):
                 unsettled.append(each.name)
     return Row(variant, built, outcome, values, unsettled)
+
+
+def _is_wanted(study: Study, name: str) -> bool:
+    """All of [compute] is, unless `measure` picks among its entries."""
+    if not study.measure or fits(name, study.measure):
+        return True
+    return name in study.compute and not any(fits(each, study.measure) for each in study.compute)
+
+
+def _without_numbers(study: Study, rows: Sequence[Row]) -> str:
+    """The entries of [compute] that a finished variant lacks, by their causes."""
+    lacking: dict[str, str] = {}
+    for row in (each for each in rows if each.outcome.status == "finished"):
+        problems = {each.name: each.problem for each in row.outcome.quantities}
+        for name in study.compute:
+            if name not in row.values and _is_wanted(study, name) and (problems.get(name) or name not in problems):
+                lacking.setdefault(name, problems.get(name) or "It was not computed.")
+    by_cause: dict[str, list[str]] = {}
+    for name, cause in lacking.items():
+        by_cause.setdefault(cause, []).append(name)
+    return " ".join(f"No number for {some(names)}: {cause}" for cause, names in list(by_cause.items())[:3])
 
 
 def _swings_widely(quantity: Quantity) -> bool:
@@ -178,6 +212,9 @@ def report_on(study: Study, rows: Sequence[Row], warnings: Sequence[str]) -> Stu
         report.convergence = _convergence(study, rows)
     if report.ok:
         _add_findings(report, rows)
+    if report.ok is not None:
+        report.summary = f"{_without_numbers(study, rows)} {report.summary}".strip()
+        warnings = [each for each in warnings if not each.startswith(tuple(f"{name} will " for name in study.compute))]
     notes = [*warnings, *_doubts(study, rows, report.convergence), *_shared_warnings(rows)]
     if unknown_quantity and unknown_quantity not in report.summary:
         notes.insert(0, unknown_quantity)

@@ -24,6 +24,7 @@ from runback.study.launch import launch, try_only
 from runback.study.outcome import Outcome
 from runback.study.publish import publish
 from runback.study.report import Row, StudyReport, report_on, row_of, tally
+from runback.study.saving import save_study
 from runback.study.state import Run, StudyState, folder_of, read_state
 from runback.study.variants import Variant, variants_of
 from runback.text import read_text
@@ -37,12 +38,16 @@ def run_study(
     cluster: str | None = None,
     wait_s: float = math.inf,
     *,
+    text: str | None = None,
+    overwrite: bool = False,
     retry_failed: bool = False,
     trial: TrialMode | None = None,
     watch: Watch = lambda _rows: None,
 ) -> StudyReport:
     """`wait_s` limits the wait for jobs to end. Uploads and downloads take as long as they need."""
     try:
+        if text:
+            save_study(user_path(study_path), text, overwrite=overwrite)
         return _run(user_path(study_path), cluster, time.monotonic() + wait_s, retry_failed, trial, watch)
     except (RunbackError, OSError) as error:
         return StudyReport.of_error(error)
