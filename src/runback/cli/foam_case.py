@@ -27,11 +27,11 @@ def check(
 ) -> None:
     """Say what a case is, and find its mistakes before the queue."""
     from runback.cli.foam_overview import show_overview
-    from runback.foam.check import check_case
+    from runback.foam.briefing import brief_case
 
     reports: list[CheckReport] = []
     for case in cases:
-        report = check_case(
+        report = brief_case(
             case,
             script=script,
             script_args=script_arg or (),
@@ -45,7 +45,7 @@ def check(
         else:
             _show_problems(case, report)
             if report.whole_overview and len(cases) == 1:
-                show_overview(report.whole_overview)
+                show_overview(report.whole_overview, {"steps": report.steps, "last run": report.last_run})
             elif report.overview and (gist := report.overview.gist()):
                 typer.echo(f"  {gist}")
     leave(reports)

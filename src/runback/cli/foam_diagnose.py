@@ -18,11 +18,11 @@ def diagnose(
     as_json: JsonFlag = False,
 ) -> None:
     """Find out from its logs why a run failed. For other runs, say how far they got."""
-    from runback.foam.diagnosis.folder import diagnose_folder
+    from runback.foam.diagnosis.folder import diagnose_case
 
     reports = []
     for folder in folders:
-        report = diagnose_folder(folder, state, exit_code)
+        report = diagnose_case(folder, state, exit_code)
         reports.append(report)
         if len(folders) > 1 and not as_json:
             console().print(str(folder), style="bold")

@@ -41,6 +41,7 @@ class SubmitFlags:
     script: Annotated[str | None, _flag("--script", "The script to run, if not Allrun.")] = None
     script_args: Annotated[Words, _flag("--script-arg", "An argument for the script.", "WORD")] = None
     set_entries: Annotated[Words, _flag("--set", "Change an entry for this job only.", "FILE:ENTRY=VALUE")] = None
+    save_entries: Annotated[bool, _flag("--save-entries", "Also write the --set entries into the case.")] = False
     compute: Annotated[str | None, _flag("--compute", "Numbers to compute at the job's end.", "FILE.toml")] = None
     label: Annotated[str | None, _flag("--label", "A name for the job in the list of jobs.")] = None
     sbatch_args: Annotated[Words, _flag("--sbatch-arg", "For the scheduler, such as --time=2:00:00.", "OPTION")] = None

@@ -9,10 +9,11 @@ from runback.foam.overview.model import Overview, RegionOverview
 _Row = tuple[str, str]
 
 
-def show_overview(overview: Overview) -> None:
+def show_overview(overview: Overview, more: dict[str, str | None]) -> None:
     rows = list(_rows(overview, overview.units))
     if overview.time:
         rows.append(("time", ", ".join(f"{name} {_plain(value)}" for name, value in overview.time.items())))
+    rows += [(label, text) for label, text in more.items() if text]
     _show(rows, "  ")
     for name, region in overview.regions.items():
         typer.secho(f"  region {name}", bold=True)

@@ -4,6 +4,7 @@ from typing import Any, ClassVar, Self
 
 from runback.brevity import drop
 from runback.foam.diagnosis.outcome import Diagnosis, EndedBy, Progress
+from runback.foam.diagnosis.stacks import drop_stack
 from runback.foam.numbers.quantities import Quantity
 from runback.foam.physics.model import Physics, abridge_physics
 from runback.jobs import reports
@@ -53,6 +54,7 @@ class CaseMonitorReport(reports.MonitorReport):
 
     def abridge(self, data: dict[str, Any]) -> None:
         super().abridge(data)
+        drop_stack(data)
         if self.ok is None:  # The summary says how far it is.
             drop(data.get("progress"), "step", "time", "end_time", "percent", "remaining_s")
         elif self.ok or self.error_category == "unphysical":

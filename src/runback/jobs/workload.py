@@ -126,6 +126,8 @@ class JobPlan:
     """The details that an earlier job takes on, if this plan turns out to repeat it."""
     resumes: Record | None = None
     """The job that began the run which this one carries on. Its resources are inherited."""
+    changed_source: str = ""
+    """What the planning has changed in the user's own files, as a sentence."""
     note: str = ""
     """More for the receipt's summary."""
     warnings: list[str] = field(default_factory=list)

@@ -13,7 +13,7 @@ from runback.server.tools import DESTROYS, READS, USES_CLUSTER, ServedTool
 from runback.signatures import with_options
 
 if TYPE_CHECKING:
-    from runback.foam.check import CheckReport
+    from runback.foam.briefing.report import BriefingReport
     from runback.foam.diagnosis.folder import DiagnosisReport
     from runback.foam.examples import ExamplesReport
     from runback.foam.site.report import SiteReport
@@ -27,6 +27,7 @@ class SubmitArguments:
     script: str | None = None
     script_args: list[str] | None = None
     set_entries: dict[str, str | int | float] | None = None
+    save_entries: bool = False
     compute: dict[str, dict[str, Any]] | None = None
     label: str | None = None
     sbatch_args: list[str] | None = None
@@ -141,7 +142,9 @@ def upload_and_monitor_openfoam_case_on_hpccube(
 
     Args:
         script: Allrun by default. It may lie outside the case.
-        set_entries: For the job's copy only: {"system/controlDict:endTime": 5}
+        set_entries: For the job's copy only: {"system/controlDict:endTime": 5}. A + adds one:
+            "system/fvSchemes:+wallDist/method"
+        save_entries: Also write set_entries into the user's files, if the check passes.
         compute: Numbers to take, by name. Each is {field: "U.x", patch|zone|point|line, op:
             mean|min|max|sum|integral|profile|crossing|steepest, level, along: "x", region, times: "all"}, or {quantity:
             "forceCoeffs/Cl", op: mean|amplitude|frequency}, or {formula: "900*(a-b)", unit}. Fields include
@@ -195,15 +198,15 @@ def check_openfoam_case(
     extra_paths: list[str] | None = None,
     ignore: list[str] | None = None,
     cluster: str | None = None,
-) -> "CheckReport":
-    """Say what a case is, and find its mistakes. Nothing is run. A submit does this too.
+) -> "BriefingReport":
+    """Say what a case's files hold, how its last run ended, and its mistakes. Nothing is run. A submit checks too.
 
     Args:
         ignore: Problems' rules.
     """
-    from runback.foam.check import check_case
+    from runback.foam.briefing import brief_case
 
-    return check_case(
+    return brief_case(
         case_path,
         script=script,
         script_args=script_args or (),
@@ -231,9 +234,9 @@ def diagnose_openfoam_case(case_path: str, state: str | None = None, exit_code: 
     Args:
         state: Slurm's, if known.
     """
-    from runback.foam.diagnosis.folder import diagnose_folder
+    from runback.foam.diagnosis.folder import diagnose_case
 
-    return diagnose_folder(case_path, state, exit_code)
+    return diagnose_case(case_path, state, exit_code)
 
 
 @with_options

@@ -33,6 +33,7 @@ class Problems:
         *,
         certain: bool,
         remedy: str = "",
+        addition: str = "",
         category: Category | None = None,
     ) -> None:
         if rule in self._ignored:
@@ -46,6 +47,7 @@ class Problems:
                 line=place.line,
                 message=f"{message} {remedy}".strip()[:_LONGEST_MESSAGE] + self._hidden_cause(place, certain),
                 remedy=remedy,
+                addition=addition,
             )
         )
 

@@ -11,6 +11,7 @@ from runback.foam.overview.model import Overview
 from runback.foam.overview.shortening import shortened
 from runback.jobs.reports import StatusReport, lines_in_case
 from runback.report import Location
+from runback.wording import option
 
 _QUOTED = 8
 
@@ -24,6 +25,9 @@ class Problem(BaseModel, frozen=True):
     message: str
     remedy: str = Field(default="", exclude=True)
     """Given where correcting the file is not what helps."""
+
+    addition: str = Field(default="", exclude=True)
+    """For a missing entry, its name in `set_entries`, with a usual value if there is one."""
 
     @property
     def place(self) -> str:
@@ -86,8 +90,13 @@ def _verdict(case_path: str, found: Iterable[Problem]) -> CheckReport:
         error_location=Location(file=first.file, line=first.line),
         error_log="\n".join(map(str, errors[:_QUOTED])),
         error_summary=summary,
-        next_steps=[first.remedy or f"Correct {first.place}, and check again."],
+        next_steps=[first.remedy or f"Correct {first.place}, and check again.{_additions(errors)}"],
     )
+
+
+def _additions(errors: list[Problem]) -> str:
+    missing = list(dict.fromkeys(each.addition for each in errors if each.addition))[:_QUOTED]
+    return f" {option('set_entries')} can add: {'; '.join(missing)}" if missing else ""
 
 
 def _count(things: list[str] | list[Problem], noun: str) -> str:

@@ -55,9 +55,9 @@ def check_schemes(survey: Survey, region: Region, needs: ModelNeeds) -> None:
     if solver and solver.algorithm in ("PISO", "PIMPLE") and not survey.plan.modular:
         _check_transient(schemes, region)
     if needs.wall_distance and not survey.version.is_old:
-        section = schemes.require(schemes.top, "wallDist", "numerics_setup")
+        section = schemes.require(schemes.top, "wallDist", "numerics_setup", usual="{ method meshWave; }")
         if section and section.dictionary:
-            method = schemes.require(section.dictionary, "method", "numerics_setup")
+            method = schemes.require(section.dictionary, "method", "numerics_setup", usual="meshWave")
             check_name(schemes, method, "wall distance method", "numerics_setup")
     for name, kind in _FIRST_WORD.items():
         for entry in schemes.top.sub(name) or ():
@@ -126,8 +126,15 @@ def _check_transient(schemes: CheckedFile, region: Region) -> None:
 def _scheme_for(schemes: CheckedFile, section: Dictionary, names: str) -> Entry | None:
     default = section.find("default")
     if default is None or default.text.split()[:1] == ["none"] or section.find(*names.split()):
-        return schemes.require(section, names, "numerics_setup")
+        return schemes.require(section, names, "numerics_setup", usual=_like_its_kind(section, names))
     return default if section.complete else None
+
+
+def _like_its_kind(section: Dictionary, names: str) -> str:
+    """A turbulence model's fields are usually all carried by one scheme."""
+    terms = [f"div(phi,{name})" for name in ("k", "epsilon", "omega", "nuTilda")]
+    model = section.find(*terms) if names.split()[0] in terms else None
+    return model.text if model and model.known and "grad(" not in model.text else ""
 
 
 def _check_scheme(schemes: CheckedFile, entry: Entry, first: str, *, certain: bool) -> None:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from runback import calls
@@ -102,8 +103,13 @@ class CheckedFile:
     ) -> None:
         self.survey.problems.add(rule, place, message, certain=certain and self.certain, category=category)
 
-    def require(self, scope: Dictionary, names: str, category: Category, *, certain: bool = True) -> Entry | None:
-        """The entry for one of the space-separated names, unless it is missing or ran into the next one."""
+    def require(
+        self, scope: Dictionary, names: str, category: Category, *, certain: bool = True, usual: str = ""
+    ) -> Entry | None:
+        """The entry for one of the space-separated names, unless it is missing or ran into the next one.
+
+        `usual` is a value to offer for a missing one.
+        """
         keys = names.split()
         entry = scope.find(*keys)
         for fault in self.reading.faults:
@@ -115,8 +121,22 @@ class CheckedFile:
             near = next((each for each in scope if suggestion(each.name, keys)), None)
             message = f"{owner} has no {keys[0]} entry." + (f" Is {near.name} meant to be it?" if near else "")
             unseen = next((each for each in scope if look_alike(each.name)), None)
-            self.error("missing-entry", (near or unseen or scope).place, message, certain=certain, category=category)
+            self.survey.problems.add(
+                "missing-entry",
+                (near or unseen or scope).place,
+                message,
+                certain=certain and self.certain,
+                category=category,
+                addition="" if unseen else self._addition(scope, keys[0], usual),
+            )
         return entry
+
+    def _addition(self, scope: Dictionary, key: str, value: str) -> str:
+        owners = [each for inner, outer in pairwise(scope.scopes()) for each in outer if each.dictionary is inner]
+        keys = [*(f'"{each.name}"' if each.is_pattern else each.name for each in reversed(owners)), key]
+        if scope.scopes()[-1] is not self.top or "FoamFile" in keys:
+            return ""
+        return f"{self.survey.files.name_of(self.path)}:+{'/'.join(keys)}" + (f" = {value}" if value else "")
 
     def _spoils(self, fault: Fault, scope: Dictionary, keys: list[str]) -> bool:
         """Whether the fault is why an entry is missing, or can't be used."""

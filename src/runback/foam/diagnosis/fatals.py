@@ -14,6 +14,8 @@ _SIGNAL = re.compile(
     r"|signal:? (?:8|11)\b|SIG(?:FPE|SEGV)\b(?<!FOAM_SIGFPE)|浮点数例外|段错误)",
     re.M,
 )
+OWN_LIBRARY = " (not OpenFOAM's own)"
+_FOAM_LIBRARY = re.compile(r'Foam::.* in "?([/~]\S*)/(lib[^/\s]+)\.so')
 _FRAME = re.compile(r"#\d+ |\[ ?\d+\] /|^ *\d+ +\S+\(.*\) \[0x|^\s*_?ZNK?4Foam")
 _SYSTEM_FRAME = re.compile(r"lib(?:c|pthread|stdc\+\+|gcc_s)\.so")
 _NAMELESS_FRAME = re.compile(r"#\d+ +(?:\? at |_start )")
@@ -153,9 +155,21 @@ def _parse_stack(text: str, at: int) -> Fatal:
     frames = [line for line in dict.fromkeys(lines[1:]) if _FRAME.search(line) and not _SYSTEM_FRAME.search(line)]
     notices = [line for line in dict.fromkeys(lines[1:]) if _SIGNAL.match(line) and line not in frames]
     handler = [line for line in lines if "Handler" in line][:1]
-    named = dict.fromkeys(_short_frame(frame) for frame in frames if not _NAMELESS_FRAME.search(frame))
+    own = _in_other_libraries(lines)
+    named = dict.fromkeys(
+        _short_frame(frame) + (OWN_LIBRARY if frame in own else "")
+        for frame in frames
+        if not _NAMELESS_FRAME.search(frame)
+    )
     quote = [lines[0], *handler, *list(named)[:6], *notices[:2]]
     return Fatal(at, (lines[0].strip(), *notices[:3]), tuple(frames[:12]), quote=tuple(quote))
+
+
+def _in_other_libraries(frames: list[str]) -> set[str]:
+    """A user's library, or a coded condition's, does not lie with libOpenFOAM."""
+    found = {frame: match for frame in frames if (match := _FOAM_LIBRARY.search(frame))}
+    home = next((match[1] for match in found.values() if match[2] == "libOpenFOAM"), "")
+    return {frame for frame, match in found.items() if not match[1].startswith(home)}
 
 
 def _one_ranks_lines(lines: list[str]) -> list[str]:

@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 from typing import Any, ClassVar
 
+from runback.brevity import drop
 from runback.cluster.excerpts import ExcerptRequest, read_excerpts
 from runback.errors import WrongCall
 from runback.foam.case import Case
@@ -18,6 +19,7 @@ from runback.foam.diagnosis.requests import (
     with_logs_searched_whole,
     with_own_files,
 )
+from runback.foam.diagnosis.stacks import drop_stack
 from runback.foam.diagnosis.verdict import diagnose
 from runback.foam.facts.folders import KEPT_LOGS
 from runback.foam.measuring import MEASURED_REQUEST
@@ -39,13 +41,29 @@ class DiagnosisReport(StatusReport):
     ended_by: EndedBy | None = None
     physics: Physics | None = None
     log_tail: str | None = None
+    case_summary: str | None = None
 
     def abridge(self, data: dict[str, Any]) -> None:
         super().abridge(data)
         abridge_log(self, data)
+        drop_stack(data)
+        if self.ok is False:
+            drop(data, "progress.percent", "progress.remaining_s")
+            if not (self.physics and self.physics.ranges):
+                drop(data, "physics")
 
     def error_lines(self) -> str:
         return lines_in_case(self.case_path, self.error_location)
+
+
+def diagnose_case(case_path: str | Path, state: str | None = None, exit_code: int | None = None) -> DiagnosisReport:
+    """Also says what the case is, where the folder holds one."""
+    from runback.foam.check import check_case
+
+    report = diagnose_folder(case_path, state, exit_code)
+    if report.status != "error" and (overview := check_case(report.case_path).whole_overview):
+        report.case_summary = overview.gist(with_properties=True) or None
+    return report
 
 
 def diagnose_folder(case_path: str | Path, state: str | None = None, exit_code: int | None = None) -> DiagnosisReport:
@@ -56,7 +74,7 @@ def diagnose_folder(case_path: str | Path, state: str | None = None, exit_code: 
         return DiagnosisReport.of_error(error, case_path=str(folder))
 
 
-def _report(folder: Path, state: str | None, exit_code: int | None) -> DiagnosisReport:
+def evidence_in(folder: Path, state: str | None = None, exit_code: int | None = None) -> FoamEvidence:
     try:
         if not folder.is_dir():
             raise WrongCall(f"{folder} is not a folder.", _NAME_THE_FOLDER)
@@ -65,24 +83,25 @@ def _report(folder: Path, state: str | None, exit_code: int | None) -> Diagnosis
     except (OSError, ValueError) as error:
         raise WrongCall(f"The logs in {folder} can't be read: {error}.", _NAME_THE_FOLDER) from error
     written = [excerpt.modified for excerpt in excerpts if excerpt.kind == LOG]
-    ended = None
-    if not state and exit_code is None:
-        if not written:
-            raise WrongCall(f"{folder} holds no logs: no file has a log's name or OpenFOAM's banner.", _NAME_THE_FOLDER)
-        ended = True if time.time() - max(written) > _SILENT_FOR_DEAD_S else None
+    is_silent = bool(written) and time.time() - max(written) > _SILENT_FOR_DEAD_S
     continued = any(each.name.startswith(KEPT_LOGS) for each in excerpts)
-    found = diagnose(
-        FoamEvidence(
-            excerpts,
-            ended=ended,
-            state=state,
-            exit_code=exit_code,
-            script_name=script.name if script else "Allrun",
-            solver=script.solver.name if script and script.solver and not continued else None,
-            other_paths=(str(folder), str(folder.resolve())),
-            disk_full=shutil.disk_usage(folder).free == 0 and os.access(folder, os.W_OK),
-        )
+    return FoamEvidence(
+        excerpts,
+        ended=True if is_silent and not state and exit_code is None else None,
+        state=state,
+        exit_code=exit_code,
+        script_name=script.name if script else "Allrun",
+        solver=script.solver.name if script and script.solver and not continued else None,
+        other_paths=(str(folder), str(folder.resolve())),
+        disk_full=shutil.disk_usage(folder).free == 0 and os.access(folder, os.W_OK),
     )
+
+
+def _report(folder: Path, state: str | None, exit_code: int | None) -> DiagnosisReport:
+    evidence = evidence_in(folder, state, exit_code)
+    if not state and exit_code is None and not any(each.kind == LOG for each in evidence.excerpts):
+        raise WrongCall(f"{folder} holds no logs: no file has a log's name or OpenFOAM's banner.", _NAME_THE_FOLDER)
+    found = diagnose(evidence)
     return DiagnosisReport(
         ok=found.ok,
         status=found.status,

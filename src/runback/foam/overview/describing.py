@@ -26,7 +26,7 @@ def describe(
     overview = Overview(
         **dict(main), regions=parts, time=_clock(control, regions[0] if regions else whole), notes=notes
     )
-    overview.solver, overview.basis = solver, main.basis or Basis()
+    overview.solver, overview.basis, overview.shape = solver, main.basis or Basis(), whole.shape
     for part in parts.values():
         if time := part.models.pop("time", None):
             overview.models["time"] = time

@@ -2,7 +2,9 @@
 
 from typing import Any, ClassVar
 
-from pydantic import BaseModel, SerializerFunctionWrapHandler, model_serializer
+from pydantic import BaseModel, Field, InstanceOf, SerializerFunctionWrapHandler, model_serializer
+
+from runback.foam.mesh.shape import Shape
 
 _MOST_PROPERTIES = 8
 
@@ -64,6 +66,7 @@ class Overview(RegionOverview):
     regions: dict[str, RegionOverview] = {}
     notes: list[str] = []
     left_out: list[str] = []
+    shape: InstanceOf[Shape] | None = Field(default=None, exclude=True)
 
     def gist(self, *, with_properties: bool = False) -> str:
         """One sentence."""

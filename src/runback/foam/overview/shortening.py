@@ -20,7 +20,7 @@ def by_importance(field: str) -> tuple[int, str]:
 def shortened(whole: Overview, most_bytes: int = MOST_BYTES) -> Overview:
     if _size(whole) <= most_bytes:
         return whole
-    overview = whole.model_copy(deep=True)
+    overview = whole.model_copy(update={"shape": None}).model_copy(deep=True)
     left_out: dict[str, str] = {}
     for _ in _cuts(overview, left_out):
         overview.left_out = list(left_out.values())

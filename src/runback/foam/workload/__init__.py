@@ -10,7 +10,7 @@ from runback.errors import WrongCall
 from runback.foam.inputs import packing
 from runback.foam.inputs.comparing import keep_dictionaries
 from runback.foam.reports import CaseMonitorReport
-from runback.foam.workload import beside, computing, continuing, judging, planning, selection, validation
+from runback.foam.workload import beside, computing, continuing, judging, planning, saving, selection, validation
 from runback.foam.workload.terms import CaseChoices
 from runback.jobs.records import Record
 from runback.jobs.reports import MonitorReport, SubmitReport
@@ -43,13 +43,18 @@ class _CaseWorkload:
                 f"A trial can't go with {option('continue_from')}: it starts from the case's beginning.",
                 "Leave one of them out.",
             )
+        if history and choices.save_entries:
+            raise WrongCall(f"{option('save_entries')} can't go with {option('continue_from')}.", "Leave it out.")
         if history and (script := beside.python_script(source, choices, history)):
             return beside.plan_script(script, source, choices, request, history, cluster)
         if history:
             return continuing.plan_continuation(source, choices, beside.case_jobs(history))
-        return planning.plan_first_job(
-            source, choices, request.extra_paths, cluster, tries=request.wants_trial(cluster)
-        )
+
+        def first_job(chosen: CaseChoices) -> JobPlan | SubmitReport:
+            tries = request.wants_trial(cluster)
+            return planning.plan_first_job(source, chosen, request.extra_paths, cluster, tries=tries)
+
+        return saving.plan_and_save(source, choices, first_job) if choices.save_entries else first_job(choices)
 
     def pack_extra(self, path: Path, sources: Collection[Path]) -> tuple[list[Item], list[str]]:
         items, warnings = packing.pack_extra(path, sources)

@@ -19,6 +19,7 @@ class CaseChoices(BaseModel):
     script: str | None = None
     script_args: list[str] = []
     set_entries: dict[str, Any] = {}
+    save_entries: bool = False
     files: dict[str, str] = {}
     """For a path within the case, the file or folder on this machine that the job gets there."""
     compute: dict[str, Any] = {}

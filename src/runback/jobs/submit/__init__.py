@@ -177,8 +177,10 @@ def submit_now(request: SubmitRequest, cluster: Cluster, tell: Tell) -> list[Sub
     keys = [request_key(order.model_dump()) for order in request.orders]
     distinct = dict(zip(keys, request.orders, strict=True))
     reports: dict[str, SubmitReport] = {}
+    changed: dict[str, str] = {}
     try:
         planner = Planner(request, cluster)
+        changed = planner.changed_sources
         parcels: dict[str, Parcel] = {}
         for number, (key, order) in enumerate(distinct.items(), 1):
             summary = f"Preparing {Path(order.source).name} ({number} of {len(distinct)})."
@@ -196,6 +198,9 @@ def submit_now(request: SubmitRequest, cluster: Cluster, tell: Tell) -> list[Sub
     except (RunbackError, OSError) as error:
         for key, order in distinct.items():
             reports.setdefault(key, SubmitReport.of_error(error).named(case_path=order.source))
+    for key, order in distinct.items():
+        if order.source in changed:  # However the submit has ended.
+            reports[key].warnings = [changed[order.source], *reports[key].warnings]
     return [reports[key] for key in keys]
 
 

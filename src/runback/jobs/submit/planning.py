@@ -80,6 +80,7 @@ class Planner:
         self._workload = workload_named(request.workload)
         self._upload = secrets.token_hex(4)
         self.extras = ExtraPaths(self._workload, request.extra_paths, [order.source for order in request.orders])
+        self.changed_sources: dict[str, str] = {}
         self._histories = _histories(request.continue_from, cluster)
 
     def parcel(self, order: JobRequest, *, is_alone: bool) -> Parcel | SubmitReport:
@@ -89,6 +90,8 @@ class Planner:
         plan = self._workload.plan(order, request, history, cluster)
         if not isinstance(plan, JobPlan):
             return plan
+        if plan.changed_source:
+            self.changed_sources[order.source] = plan.changed_source
         plan = replace(plan, items=hashed(plan.items))
         name = plain_name(Path(order.source).name)
         resources = self._resources(plan, history, name)

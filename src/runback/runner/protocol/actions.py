@@ -40,6 +40,7 @@ USER_OPTIONS = (
     "script",
     "script_args",
     "set_entries",
+    "save_entries",
     "compute",
     "label",
     "sbatch_args",
@@ -51,7 +52,14 @@ USER_OPTIONS = (
     "include",
     "viewer",
 )
-OPTION_DEFAULTS: Json = {"script": "Allrun", "check": True, "resubmit": False, "times": "all", "viewer": "png"}
+OPTION_DEFAULTS: Json = {
+    "script": "Allrun",
+    "check": True,
+    "save_entries": False,
+    "resubmit": False,
+    "times": "all",
+    "viewer": "png",
+}
 
 
 @dataclass(frozen=True)
