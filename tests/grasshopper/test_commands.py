@@ -31,6 +31,15 @@ def test_an_entry_and_inputs_file_of_ones_own(shop, tmp_path):
     assert report["error_location"] == {"file": "other.py", "line": 1}
 
 
+def test_the_only_entry_needs_no_name_and_a_short_list_of_points_is_shown_whole(tmp_path):
+    (entries := tmp_path / "gh_scripts").mkdir()
+    (entries / "posts.py").write_text("from Rhino.Geometry import *\na = [Point3d(i / 3, 0, 0) for i in range(20)]")
+    (entries / "posts.inputs.json").write_text('{"outputs": ["a"], "inputs": {}}')
+    printed = runback("gh", "recompute", "--project-root", tmp_path, "--headless", check=True).stdout
+    assert "(0.333333,0,0)" in printed
+    assert "(6.333333,0,0)" in printed
+
+
 def test_serve_answers_the_doctor_and_leaves_no_host_when_it_is_killed(shop):
     with gh_serve(shop.root) as (command, shop.port):
         where = ("--project-root", shop.root, "--port", shop.port)

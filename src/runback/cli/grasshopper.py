@@ -221,10 +221,12 @@ def _show_component(one: dict[str, Any], *, with_script: bool) -> None:
 
 
 def _show_details(report: "RecomputeReport") -> None:
+    from runback.grasshopper.reports import item_text
+
     out = console()
     for output in report.outputs_debug if report.ok or report.validation else ():
-        texts = [str(item.get("repr")) for branch in output.get("paths_preview", ()) for item in branch["items"]][:5]
-        items = [f"({text})" if re.fullmatch(r"[^\s,]+(,[^\s,]+)+", text) else text for text in texts]  # Points.
+        shown = [item for branch in output.get("paths_preview", ()) for item in branch["items"]]
+        items = [item_text(item) for item in (shown if output.get("path_count") == 1 else shown[:5])]
         count, paths = output.get("volatile_data_count", 0), output.get("path_count", 1)
         branches = f" in {paths:,} branches" if paths > 1 else ""
         more = f", … ({count:,} items{branches})" if count > len(items) else ""

@@ -14,7 +14,7 @@ from typing import Any
 
 from runback import process
 from runback.errors import RunbackError, Unreachable, WrongCall
-from runback.grasshopper.project import entry_name, find_file, locate_existing
+from runback.grasshopper.project import entry_or_default, find_file, locate_existing
 from runback.grasshopper.reports import ServeReport, from_guest
 from runback.grasshopper.wire import Host, own_tokens
 from runback.guest.errors import TAIL_CHARS
@@ -61,7 +61,7 @@ def start_host(
     Other programs of this user can reach it if it is `shared`.
     """
     # Isolated, as Rhino's interpreter is, so that code which needs PYTHONPATH fails in both.
-    command = [_python(project), "-I", library.__file__, project.root, entry_name(entry)]
+    command = [_python(project), "-I", library.__file__, project.root, entry_or_default(project, entry)]
     command += [find_file(project, inputs) if inputs else "", str(port), "shared" if shared else ""]
     with _spawn(command, project.root) as child:
         assert child.stdin and child.stdout and child.stderr
@@ -87,7 +87,8 @@ def serve(
 ) -> ServeReport:
     """Serve until interrupted. It returns only when the host can't start or has died."""
     try:
-        project, name = locate_existing(root), entry_name(entry)
+        project = locate_existing(root)
+        name = entry_or_default(project, entry)
         if not os.path.isfile(project.entry(name)) and (entry or not project.entry_names()):
             with from_guest():
                 raise missing_entry(project, project.entry(name))

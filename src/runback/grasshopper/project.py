@@ -36,9 +36,14 @@ def is_project(project: Project) -> bool:
     return any(map(os.path.isdir, (project.entries, project.modules)))
 
 
-def entry_name(entry: str | None) -> str:
+def entry_name(entry: str) -> str:
     """`main`, also when it is given as `main.py` or `gh_scripts/main.py`."""
-    return re.split(r"gh_scripts[/\\]", entry or "main")[-1].removesuffix(".py")
+    return re.split(r"gh_scripts[/\\]", entry)[-1].removesuffix(".py")
+
+
+def entry_or_default(project: Project, entry: str | None) -> str:
+    present = project.entry_names()
+    return entry_name(entry) if entry else present[0] if len(present) == 1 else "main"
 
 
 def find_file(project: Project, typed: str | Path) -> Path:

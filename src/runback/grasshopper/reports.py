@@ -1,6 +1,7 @@
 """The reports of the Grasshopper tools."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, ClassVar, Literal
@@ -24,6 +25,7 @@ _NO_VERDICT = {
     "solver_locked": ExitStatus.UNREACHABLE,
     "no_document": ExitStatus.UNREACHABLE,
 }
+_POINTS = ("Point3d", "Vector3d")
 _FOR_PROGRAMS = ("version", "captured_at_utc", "finished_at_utc", "last_error_path", "python_payload_path")
 _ABOUT_THE_HOST = ("started_at_utc", "heartbeat_at_utc", "component", "gh_environment", "rhino_environment")
 
@@ -133,10 +135,20 @@ def _abridge_parameter(parameter: dict[str, Any]) -> None:
         drop(parameter, "path_count", "volatile_data_count")
 
 
+def item_text(item: dict[str, Any]) -> str:
+    text = str(item.get("repr"))
+    if item.get("type") not in _POINTS:
+        return text
+    shortened = re.sub(r"\d+\.\d{7,}(?![\deE])", lambda number: str(round(float(number[0]), 6)), text)
+    return f"({shortened})"
+
+
 def _abridged_item(item: dict[str, Any]) -> Any:
-    """A number or a null stands for itself."""
+    """A number, a point or a null stands for itself."""
     if item.get("type") in (None, "int", "float", "bool"):
         return item.get("repr")
+    if item["type"] in _POINTS:
+        return item_text(item)
     drop_usual(item, repr=item["type"])
     drop_usual(item.get("geometry") or {}, type=item["type"], is_valid=True)
     return item

@@ -12,7 +12,8 @@ from .shapes import XYZ, is_geometry, measure
 Branch = tuple[str, list[Any]]
 
 BRANCHES_SHOWN = 6
-ITEMS_SHOWN = 5
+_ITEMS_SHOWN = 5
+_SHORT_LIST = 25
 _TEXT_CHARS = 160
 
 
@@ -22,6 +23,11 @@ class _ShortRepr(reprlib.Repr):
         return f"({text_of(x)})" if is_geometry(type(x)) else super().repr_instance(x, level)
 
 
+def items_shown(count: int, branch_count: int) -> int:
+    """Of a branch. One short list is shown whole, since any of its items may be the one in question."""
+    return count if branch_count == 1 and count <= _SHORT_LIST else min(count, _ITEMS_SHOWN)
+
+
 def tree_preview(branches: Sequence[Branch]) -> dict[str, Any]:
     """For Python's own values. The counts cover the whole tree; only the start of its first branches is shown."""
     return {
@@ -29,7 +35,7 @@ def tree_preview(branches: Sequence[Branch]) -> dict[str, Any]:
         "path_count": len(branches),
         "null_count": sum(item is None for _, items in branches for item in items),
         "paths_preview": [
-            branch_preview(path, len(items), items[:ITEMS_SHOWN], _python_item)
+            branch_preview(path, len(items), items[: items_shown(len(items), len(branches))], _python_item)
             for path, items in branches[:BRANCHES_SHOWN]
         ],
     }

@@ -18,7 +18,7 @@ from System.Collections.Generic import List  # pyright: ignore[reportMissingImpo
 
 from .. import kinds
 from ..matching import Iteration, match
-from ..previews import BRANCHES_SHOWN, ITEMS_SHOWN, branch_preview, item_preview
+from ..previews import BRANCHES_SHOWN, branch_preview, item_preview, items_shown
 from ..shapes import is_geometry, is_rhino3dm, measure
 from ..trees import path_indices
 from ..values import PLAIN, RHINO3DM, Library, decode, encode, is_tree
@@ -102,7 +102,7 @@ def preview(parameter: Any) -> dict[str, Any]:
     branches = []
     for index in range(min(tree.PathCount, BRANCHES_SHOWN)):
         branch = tree.get_Branch(index)
-        first = [branch[position] for position in range(min(branch.Count, ITEMS_SHOWN))]
+        first = [branch[position] for position in range(items_shown(branch.Count, tree.PathCount))]
         branches.append(branch_preview(tree.Paths[index].ToString(), branch.Count, first, _describe))
     return {
         "name": parameter.Name,
