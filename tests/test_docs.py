@@ -137,3 +137,8 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", linked.read_text(encoding="utf-8"))
             assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings], anchor
+
+
+def test_the_users_part_stays_short():
+    words = {page.name: len(page.read_text(encoding="utf-8").split()) for page in [*PAGES, *GUIDES]}
+    assert sum(words.values()) <= 24_000, words
