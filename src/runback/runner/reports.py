@@ -58,7 +58,7 @@ def case_report(case: TrackedCase, trace: str | None, stopped: RunbackError | No
 def _success(case: TrackedCase) -> str:
     ended = next((case.seen[tool].summary for tool in (*MONITORS, Tool.SUBMIT_AND_WAIT) if tool in case.seen), None)
     summary = ended or f"Job {case.job_id} finished."
-    if case.verified:
+    if case.verified and case.local_path:
         return f"{summary} The results passed their validation and are in {case.local_path}"
     return f"{summary} The results are in {case.local_path}" if case.local_path else summary
 
@@ -66,6 +66,8 @@ def _success(case: TrackedCase) -> str:
 def _failed(report: partial[RunnerReport], case: TrackedCase, pick_up: str) -> RunnerReport:
     said, found = case.latest, failure(case)
     summary, next_steps = said.summary or f"The {found.step} failed: {found.key_line}", found.next_steps
+    if found.category in ("validation_error", "unphysical"):  # The cause is in what the case is, not in a log.
+        summary = " ".join([summary, *(each.case_summary for each in case.seen.values() if each.case_summary)][:2])
     if case.phase is CasePhase.HELD:
         next_steps = ["Run the case again when the site takes more jobs."]
     elif case.job_id and said.operation_failed:

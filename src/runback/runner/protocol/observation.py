@@ -23,6 +23,7 @@ class Observation(BaseModel, frozen=True):
     verified: StrictBool = False
     retryable: StrictBool = False
     summary: Text = None
+    case_summary: Text = None
     error_log: Text = None
     error: Text = None
     message: Text = None

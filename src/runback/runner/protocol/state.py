@@ -51,9 +51,9 @@ class TrackedCase:
 
     @property
     def verified(self) -> bool:
-        """A validation that did not pass has failed the case by now."""
-        download = self.seen.get(Tool.DOWNLOAD, _SILENCE)
-        return self.phase is CasePhase.DONE and download.verified and bool(download.validation)
+        """A validation that did not pass has failed the case by now. A download has the last word."""
+        judged = self.seen.get(Tool.DOWNLOAD, self.latest)
+        return self.phase is CasePhase.DONE and judged.verified and bool(judged.validation)
 
     def names(self, argument: str) -> set[str]:
         """The values that the argument may have, if it is about this case."""
