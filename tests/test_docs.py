@@ -15,7 +15,7 @@ import typer.main
 from runback.cli import app
 from runback.onboarding.skills import SKILLS
 from tests.openfoam import setup_lines
-from tests.support import ROOT, RUNBACK
+from tests.support import ROOT, RUNBACK, runback
 
 PAGES = [*sorted(ROOT.glob("README*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 GUIDES = sorted((ROOT / "docs" / "guides").glob("*.md"))
@@ -84,6 +84,28 @@ def comparable(text):
     return [" ".join(line.split()) for line in re.sub(r"(\.\d{3})\d+", r"\1", text).splitlines()]
 
 
+def assert_shown(shown, printed):
+    for line in comparable(shown):
+        pattern = re.escape(line).replace(re.escape("..."), ".*")
+        assert any(re.fullmatch(pattern, real) for real in comparable(printed)), f"{line}\n\n{printed}"
+
+
+@pytest.mark.usefixtures("local_cluster")
+@pytest.mark.parametrize("readme", ["README.md", "README.zh.md"])
+def test_the_readmes_case_goes_from_its_mistake_to_a_verified_number(readme):
+    session = re.search(r"```console\n(.*?)```", (ROOT / readme).read_text(encoding="utf-8"), re.DOTALL)[1]
+    statuses = []
+    for command, shown in re.findall(r"\$ runback (.*)\n([^$]*)", session.replace("\\\n", "")):
+        done = runback(*shlex.split(command), cwd=ROOT)
+        assert_shown(shown.strip().replace("\n ", " "), done.stdout)
+        statuses.append(done.returncode)
+    assert statuses == [1, 0]
+
+
+def test_the_users_manual_stays_short():
+    assert sum(len(page.read_text(encoding="utf-8").split()) for page in (*PAGES, *GUIDES)) <= 24_000
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("guide", GUIDES, ids=lambda guide: guide.name)
 def test_a_guide_shows_real_output_and_ends_verified(guide, tmp_path, request):
@@ -108,9 +130,7 @@ def test_a_guide_shows_real_output_and_ends_verified(guide, tmp_path, request):
                 done = reader.type(line)
                 printed = done.stdout
                 assert done.returncode == (1 if "validation_error" in shown else 0), printed
-            for line in comparable(shown):
-                pattern = re.escape(line).replace(re.escape("..."), ".*")
-                assert any(re.fullmatch(pattern, real) for real in comparable(printed)), f"{line}\n\n{printed}"
+            assert_shown(shown, printed)
     assert re.search(r"(?m)^verified ", printed), printed
 
 
@@ -118,7 +138,8 @@ def test_a_guide_shows_real_output_and_ends_verified(guide, tmp_path, request):
     "page", [*PAGES, *GUIDES, *sorted(SKILLS.rglob("*.md"))], ids=lambda page: f"{page.parent.name}/{page.name}"
 )
 def test_every_command_and_flag_that_is_mentioned_exists(page):
-    for line in re.findall(r"(?m)(?:^|`|\$ |bin/)runback ([a-z][^`\n&]*)", page.read_text(encoding="utf-8")):
+    text = page.read_text(encoding="utf-8").replace("\\\n", "")
+    for line in re.findall(r"(?m)(?:^|`|\$ |bin/)runback ([a-z][^`\n&]*)", text):
         command, words = typer.main.get_command(app), shlex.split(line.partition(" -- ")[0])
         while hasattr(command, "commands") and words:
             assert words[0] in command.commands, line
