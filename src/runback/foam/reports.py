@@ -1,13 +1,18 @@
 """What the OpenFOAM tools add to the reports on any job."""
 
+import re
 from typing import Any, ClassVar, Self
 
 from runback.brevity import drop
 from runback.foam.diagnosis.outcome import Diagnosis, EndedBy, Progress
+from runback.foam.diagnosis.run_warnings import NOT_CONVERGED
 from runback.foam.diagnosis.stacks import drop_stack
 from runback.foam.numbers.quantities import Quantity
 from runback.foam.physics.model import Physics, abridge_physics
 from runback.jobs import reports
+from runback.text import MB
+
+_LARGE_RESULT = 100 * MB
 
 
 class CaseMonitorReport(reports.MonitorReport):
@@ -59,6 +64,30 @@ class CaseMonitorReport(reports.MonitorReport):
             drop(data.get("progress"), "step", "time", "end_time", "percent", "remaining_s")
         elif self.ok or self.error_category == "unphysical":
             drop(data, "progress", "ended_by")
-            abridge_physics(data.get("physics"), is_healthy=bool(self.ok and not self.warnings))
+            abridge_numbers(data)
         elif not (self.physics and self.physics.ranges):
             drop(data, "physics")
+        if (self.result_bytes or 0) < _LARGE_RESULT:
+            drop(data, "result_bytes")
+
+
+def abridge_numbers(data: dict[str, Any]) -> None:
+    """Leave of `physics`, `quantities` and `validation` what the summary has not told, and what is in doubt."""
+    doubts = " ".join(each for each in data.get("warnings", ()) if not each.endswith(NOT_CONVERGED))
+    abridge_physics(data.get("physics"), None if data["ok"] is False else doubts)
+    quantities = [_untold(each, data["summary"]) for each in data.get("quantities", ())]
+    data["quantities"] = [each for each in quantities if each.keys() != {"name"}]
+    for each in data["quantities"]:
+        if (problem := each.get("problem")) and problem in doubts:
+            drop(each, "problem")
+    if data["verified"] and (checks := data["validation"].get("checks")):
+        errors = [f"{each['name']} {100 * each['error']:.2g}%" for each in checks if "error" in each]
+        data["validation"] = f"passed, off by: {', '.join(errors)}" if errors else "passed"
+
+
+def _untold(quantity: Any, summary: str) -> Any:
+    last = quantity.get("last")
+    if last is None or not re.search(r"(^|[;:.] )" + re.escape(f"{quantity['name']}: {last:.5g}") + "[ ,;.]", summary):
+        return quantity
+    told = ("last", "unit", "at", "rate", "drift", "settled")
+    return {name: value for name, value in quantity.items() if name not in told and value is not None}

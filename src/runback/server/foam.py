@@ -145,11 +145,12 @@ def upload_and_monitor_openfoam_case_on_hpccube(
         set_entries: For the job's copy only: {"system/controlDict:endTime": 5}. A + adds one:
             "system/fvSchemes:+wallDist/method"
         save_entries: Also write set_entries into the user's files, if the check passes.
-        compute: Numbers to take, by name. Each is {field: "U.x", patch|zone|point|line, op:
-            mean|min|max|sum|integral|profile|crossing|steepest, level, along: "x", region, times: "all"}, or {quantity:
-            "forceCoeffs/Cl", op: mean|amplitude|frequency}, or {formula: "900*(a-b)", unit}. Fields include
-            wallShearStress, wallHeatFlux, yPlus, vorticity, Q, Ma, Qdot. Add expect or reference (a CSV file), and
-            tolerance, to verify.
+        compute: Numbers to take, by name. Each is {field: "U.x", patch|zone|point|line|plane: {x: 0.5}|box:
+            [[0.3,null,null],[null,null,null]], op: mean|min|max|sum|integral|flow_mean|profile|crossing|steepest,
+            level, along: "x", region, time: 0|times: "all"}, or {quantity: "forceCoeffs/Cl", op:
+            mean|amplitude|frequency}, or {formula: "900*(a-b)", unit}. Fields include phi (flow rate: sum), force,
+            grad(T), wallShearStress, wallHeatFlux, yPlus, vorticity, Q, Ma, Qdot. Add expect or reference (a CSV
+            file), and tolerance, to verify.
         sbatch_args: They win over the script's own: ["--time=48:00:00"]
         ignore: Rules of the check to pass over.
         trial: Try the first steps in a copy, and queue no case that fails there. `only` never queues.

@@ -10,6 +10,7 @@ from pydantic import BaseModel, SerializerFunctionWrapHandler, model_serializer
 from runback.brevity import drop, drop_usual
 from runback.defaults import TOLERANCE
 from runback.errors import did_you_mean, some
+from runback.foam.diagnosis.run_warnings import NOT_CONVERGED
 from runback.foam.entries import parse_name
 from runback.foam.numbers.quantities import Quantity, fits, kind_of
 from runback.jobs.cost import Cost
@@ -121,11 +122,13 @@ def row_of(study: Study, variant: Variant, built: Built, outcome: Outcome) -> Ro
         outcome = outcome.model_copy(update={**changes, "summary": summary, "next_steps": steps})
     values: dict[str, float] = {}
     unsettled: list[str] = []
+    fell_short = any(warning.endswith(NOT_CONVERGED) for warning in outcome.warnings)
     for each in measured if outcome.status == "finished" else ():
         if (value := each.mean if study.statistic == "mean" and each.mean is not None else each.last) is not None:
             values[each.name] = value
+            is_in_doubt = fell_short if each.settled is None else not each.settled
             # The last value of a steady swing is wherever the run happened to stop.
-            if each.settled is False or (_swings_widely(each) and study.statistic == "last"):
+            if is_in_doubt or (_swings_widely(each) and study.statistic == "last"):
                 unsettled.append(each.name)
     return Row(variant, built, outcome, values, unsettled)
 

@@ -131,13 +131,22 @@ def test_fields_are_never_mixed_with_another_runs_times_mesh_or_viscosity(local_
     assert folder_results(case, compute={"lid": entries["lid"]}).verified
 
 
-def test_the_numbers_of_a_steady_run_that_did_not_converge_have_not_settled(local_cluster, tmp_path):
+def test_a_steady_runs_numbers_are_judged_by_their_own_last_written_times(local_cluster, tmp_path):
     case = example("heated_cavity", tmp_path)
     with (case / "system" / "controlDict").open("a") as control:
-        control.write("endTime 3; writeInterval 3;\n")
+        control.write("endTime 8; writeInterval 1;\n")
     run_in_case(case, "./Allrun").check_returncode()
-    report = folder_results(case, compute={"peak": {"field": "U", "op": "max"}, "twice": {"formula": "2 * peak"}})
-    assert [each.settled for each in report.quantities[:2]] == [False, False]
+    entries = {
+        "peak": {"field": "U", "op": "max"},
+        "twice": {"formula": "2 * peak"},
+        "hot": {"field": "T", "patch": "hot"},
+    }
+    found = folder_results(case, compute=entries).quantities
+    assert [each.settled for each in found[:3]] == [False, False, True]
+    assert [time for time, _ in found[1].history] == [6, 7, 8]
+    for time in "67":
+        shutil.rmtree(case / time)
+    assert [each.settled for each in folder_results(case, compute=entries).quantities[:3]] == [None] * 3
 
 
 def test_without_openfoam_the_call_fails_and_says_so(local_cluster, runback_home, tmp_path):

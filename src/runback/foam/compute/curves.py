@@ -10,6 +10,7 @@ from itertools import pairwise
 Pair = tuple[float, float]
 _ROUND_OFF = 1e-9
 _WIDEST_FRONT = 0.8  # Of the whole line.
+_MOST_IN_AN_OUTLINE = 10
 
 
 class NoValue(Exception):
@@ -81,6 +82,16 @@ class Curve:
         front = segments[first : last + 1]
         weights = [(end[0] - start[0]) * excess[index] for index, (start, end) in enumerate(front, first)]
         return statistics.fmean([(start[0] + end[0]) / 2 for start, end in front], weights)
+
+    def outline(self) -> list[Pair]:
+        """A few rounded points, for a reply. They are evenly spread, and hold both ends and both extremes."""
+        points = [point for point in self.points if math.isfinite(point[1])]
+        if len(points) > _MOST_IN_AN_OUTLINE:
+            steps = _MOST_IN_AN_OUTLINE - 3
+            spread = (points[round(step * (len(points) - 1) / steps)] for step in range(steps + 1))
+            extremes = (pick(points, key=lambda point: point[1]) for pick in (min, max))
+            points = sorted({*spread, *extremes})
+        return [(float(f"{position:.6g}"), float(f"{value:.5g}")) for position, value in points]
 
     def second_half(self) -> "Curve":
         """At least its last two points."""

@@ -1,5 +1,6 @@
 """What the user asks to have computed, and all that can be wrong with it before a case is looked at."""
 
+import math
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -25,12 +26,15 @@ _OF_A_PLACE = ("mean", "min", "max", "sum", "integral")
 _OF_A_LINE = ("mean", "min", "max", "integral", *ALONG_A_CURVE)
 _FILE = Format("file of entries to compute")
 _SOURCES = ("field", "quantity", "formula")
-_PLACES = ("patch", "zone", "point", "line")
+_PLACES = ("patch", "zone", "box", "plane", "point", "line")
 _WORD = r"^[\w.:+-]+$"  # These go into a dictionary, where other signs have a meaning.
 _FIELD_WORD = r"^[^\W\d][\w.:+-]*(\([\w.,:+-]+\)[\w.:+-]*)?$"
 _FORMS = {
     "point": "three numbers, such as [0.5, 0, 0]",
     "line": "two points, such as [[0, 0, 0], [1, 0, 0]]",
+    "box": "two corners, with null or inf for an open side, such as [[0.3, null, null], [null, 0.1, null]]",
+    "plane": 'one coordinate, such as {"x": 0.5}',
+    "time": "one number, such as 0.5",
     "reference": "a file's path, or pairs such as [[0, 1.5], [0.1, 1.7]]",
     "tolerance": "a fraction above 0 and below 1, such as 0.03 for 3%",
     "field": "one field's name, such as p or U.x",
@@ -46,8 +50,15 @@ def _no_switch(value: Any) -> Any:
     return None if isinstance(value, bool) else value
 
 
+def _open_side(value: Any) -> Any:
+    return None if isinstance(value, float) and math.isinf(value) else value
+
+
 Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_no_switch)]
 Point = tuple[Number, Number, Number]
+Side = Annotated[Number | None, BeforeValidator(_open_side)]
+Corner = tuple[Side, Side, Side]
+Axis = Annotated[Literal["x", "y", "z"], BeforeValidator(_lower)]
 Word = Annotated[str, Field(pattern=_WORD, max_length=200)]
 
 
@@ -61,14 +72,17 @@ class Request(BaseModel):
     formula: str | None = None
     patch: Word | None = None
     zone: Word | None = None
+    box: tuple[Corner, Corner] | None = None
+    plane: Annotated[dict[Axis, Number], Field(min_length=1, max_length=1)] | None = None
     point: Point | None = None
     line: tuple[Point, Point] | None = None
     region: Word | None = None
     op: Annotated[str | None, BeforeValidator(_lower)] = None
     level: Number = 0
-    along: Annotated[Literal["x", "y", "z"] | None, BeforeValidator(_lower)] = None
+    along: Axis | None = None
     points: Annotated[int, Field(ge=2, le=20_001)] = 1001
     times: Annotated[Literal["latest", "all"], BeforeValidator(_lower)] = "latest"
+    time: Number | None = None
     unit: Annotated[str, Field(max_length=40)] | None = None
     expect: Number | None = None
     reference: str | Annotated[list[tuple[Number, Number]], Field(min_length=1)] | None = None
@@ -79,6 +93,11 @@ class Request(BaseModel):
     @property
     def field_name(self) -> FieldName:
         return FieldName.parse(self.field or "")
+
+    @property
+    def is_a_total(self) -> bool:
+        """A force, or the flow through a plane, which has no other `op` than `sum`."""
+        return self.field_name.name == "force" or bool(self.plane and self.field == "phi")
 
     @property
     def is_checked(self) -> bool:
@@ -182,6 +201,8 @@ def _request(name: str, entry: Any) -> Request:
         raise wrong_entry(name, f"`{key}` is {str(keys[key])[:60]!r}, but {reason}.") from None
     if fault := _fault(request):
         raise wrong_entry(name, fault)
+    if request.is_a_total:
+        return request.model_copy(update={"op": "sum"})
     if request.op is None and request.field and not request.point:
         wants_profile = request.reference is not None and request.times == "latest"
         return request.model_copy(update={"op": "profile" if wants_profile else "mean"})
@@ -247,7 +268,11 @@ def _operations(request: Request) -> tuple[str, ...]:
         return ()
     if request.line:
         return _OF_A_LINE
-    return (*_OF_A_PLACE, *ALONG_A_CURVE) if request.patch else _OF_A_PLACE
+    if request.is_a_total:
+        return ("sum", "integral")
+    if request.plane:
+        return ("mean", "min", "max", "integral", "flow_mean")
+    return (*_OF_A_PLACE, "flow_mean", *ALONG_A_CURVE) if request.patch else _OF_A_PLACE
 
 
 def _keys_in_use(request: Request) -> set[str]:
@@ -264,7 +289,7 @@ def _keys_in_use(request: Request) -> set[str]:
         "tolerance": request.is_checked and request.margin is None,
         "margin": request.is_checked,
         "norm": request.reference is not None,
-        **dict.fromkeys((*_PLACES, "region", "times"), bool(request.field)),
+        **dict.fromkeys((*_PLACES, "region", "times", "time"), bool(request.field)),
     }
     return {key for key, is_used in in_use.items() if is_used}
 
@@ -282,7 +307,13 @@ def _fault_of_field(request: Request) -> str | None:
     if request.patch and request.op in ALONG_A_CURVE and not request.along:
         return f'a patch\'s {request.op} needs the direction, such as along = "x".'
     if request.op == "profile" and request.times == "all":
-        return "a profile is of the latest time alone."
+        return "a profile is of one time alone."
+    if request.time is not None and request.times == "all":
+        return 'it has both `time` and times = "all".'
+    if field.name == "force" and not request.patch:
+        return "a force needs the `patch` that it acts on."
+    if request.op == "flow_mean" and field.name == "phi":
+        return 'the flow itself is op = "sum".'
     if field.name in DERIVED and DERIVED[field.name].on_walls and not request.patch:
         return f"{field.name} has values only on walls, so it needs a `patch`."
     return None

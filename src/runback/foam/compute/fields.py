@@ -29,12 +29,24 @@ DERIVED = {
     "wallShearStress": Derivation("wallShearStress", needs_models=True, width=3, on_walls=True),
     "wallHeatFlux": Derivation("wallHeatFlux", needs_models=True, on_walls=True),
     "yPlus": Derivation("yPlus", needs_models=True, on_walls=True),
+    "force": Derivation("forces", needs_models=True, width=3),
     "Ma": Derivation("MachNo", needs_models=True),
     "Qdot": Derivation("Qdot", needs_models=True),
     "vorticity": Derivation("vorticity", needs_models=False, width=3),
     "Q": Derivation("Q", needs_models=False),
 }
+_GRADIENT = Derivation("grad", needs_models=False, width=3)
 _OTHER_NAMES = {"y+": "yPlus", "mach": "Ma", "machno": "Ma", "heatrelease": "Qdot", "heat_release": "Qdot"}
+
+
+def gradient_of(name: str) -> str | None:
+    """The T of `grad(T)`."""
+    found = re.fullmatch(r"grad\((.+)\)", name)
+    return found and found[1]
+
+
+def derivation_of(name: str) -> Derivation | None:
+    return _GRADIENT if gradient_of(name) else DERIVED.get(name)
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,9 @@ from runback.foam.compute.entries import Request, Requests, wrong_entry
 from runback.foam.compute.fields import DERIVED
 from runback.foam.compute.obstacles import obstacle_in_results
 from runback.foam.compute.running import Errand, holdings_here, sample_beside, sample_here, script_that_ran, store_of
-from runback.foam.compute.samplings import Sampling, sampling_for, samplings_for
-from runback.foam.compute.store import Holdings, asking_for, store_functions
-from runback.foam.compute.values import Computed, of_samples
+from runback.foam.compute.samplings import Sampling, sampling_for, samplings_for, search_for
+from runback.foam.compute.store import Holdings, Samples, asking_for, store_functions
+from runback.foam.compute.values import Computed, of_samples, place_of_extreme
 from runback.foam.facts.units import Unit
 from runback.jobs.records import Record
 from runback.settings import Cluster, up_to_date
@@ -56,16 +56,23 @@ class Gathered:
         if samples is None or samples.trouble:
             unsampled = f"These results have not been sampled for it. Read them with {option('compute')}."
             return Computed(problem=self.hindrance or (samples and samples.trouble) or unsampled, is_pending=True)
-        assert self.held.time is not None
-        change = self.model_change
+        found = self._of_samples(request, samples)
+        search = search_for(request)
+        if search and found.number is not None and search.key in self.held.samples:
+            found.at = place_of_extreme(request, found.number, self.held.samples[search.key])
+        return found
+
+    def _of_samples(self, request: Request, samples: Samples) -> Computed:
+        time, change = self.held.time_for(request.time), self.model_change
+        assert time is not None
         if change is None or not self._needs_models(request):
-            return of_samples(request, samples, self.held.time)
+            return of_samples(request, samples, time)
         rows = [row for row in samples.rows if row and row[0] > change.after]
-        if self.held.time <= change.after:
+        if time <= change.after:
             problem = f"It depends on {change.what}, which changed after the fields were written."
             return Computed(problem=f"{problem} Run the solver again. {change.hint}".strip(), is_pending=True)
-        found = of_samples(request, replace(samples, rows=rows), self.held.time)
-        if len(rows) < len(samples.rows):
+        found = of_samples(request, replace(samples, rows=rows), time)
+        if len(rows) < len(samples.rows) and request.times == "all":
             found.notes.append(f"The times up to {change.after:g} are left out, since {change.what} changed there.")
         return found
 
@@ -88,7 +95,7 @@ class Gathered:
         """One that OpenFOAM could not take is tried again, since the cause may have been put right."""
         possible = [each for each in self.requests.values() if each.field and not obstacle_in_results(each, self.held)]
         good = {key for key, samples in self.held.samples.items() if not samples.trouble}
-        return [each for each in samplings_for(possible) if self.has_ended and each.key not in good]
+        return samplings_for(each for each in possible if self.has_ended and sampling_for(each).key not in good)
 
 
 def questions_on(asked: Sequence[tuple[Record, Requests]]) -> str:

@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from runback.errors import did_you_mean
 from runback.foam.compute.entries import ALONG_A_CURVE, Request, Requests, wrong_entry
-from runback.foam.compute.fields import COMPONENTS, DERIVED, FieldName
+from runback.foam.compute.fields import COMPONENTS, DERIVED, FieldName, gradient_of
 from runback.foam.compute.store import Holdings, RegionContents
 from runback.foam.facts.spelling import suggestion
 from runback.foam.script import CaseScript
@@ -19,6 +20,8 @@ _OFTEN_WRITTEN = ("p", "phi", "rho", "nut", "alphat", "K", "Uf", "UMean", "pMean
 def obstacle_in_results(request: Request, held: Holdings) -> str | None:
     if held.time is None:
         return "The run has written no fields."
+    if request.time is not None and held.time_for(request.time) is None:
+        return _not_written(request.time, held.times)
     contents = held.regions.get(request.region or "")
     if contents is None:
         return _no_region(request.region, [name for name in held.regions if name])
@@ -31,15 +34,25 @@ def obstacle_in_results(request: Request, held: Holdings) -> str | None:
     return _obstacle_of_field(request, contents)
 
 
+def _not_written(asked: float, times: Sequence[float]) -> str:
+    nearest = sorted(sorted(times, key=lambda time: abs(time - asked))[:_MOST_LISTED])
+    which = "The nearest that were" if len(nearest) < len(times) else "These were"
+    return f"Time {asked:g} was not written. {which}: {', '.join(f'{time:g}' for time in nearest)}."
+
+
 def _obstacle_of_field(request: Request, contents: RegionContents) -> str | None:
     field = request.field_name
     stored, derivation = contents.fields.get(field.name), DERIVED.get(field.name)
     known = stored or derivation
+    if known is None and (base := gradient_of(field.name)):
+        if base not in contents.fields:
+            return _no_field(FieldName(base), contents.fields)
+        known = replace(contents.fields[base], width=3 * contents.fields[base].width)
     if known is None:
         return _no_field(field, contents.fields)
     if field.component and field.component not in COMPONENTS.get(known.width, ()):
         return field.wrong_component(known.width)
-    if stored and stored.on_faces and (not request.patch or request.op in ALONG_A_CURVE):
+    if stored and stored.on_faces and not request.is_a_total and (not request.patch or request.op in ALONG_A_CURVE):
         return f'{field.name} lies on the faces, so it can only be taken over a `patch`, as with op = "sum".'
     if field.name == "Qdot" and not stored and request.times == "all":
         return "The run did not write Qdot, and it can be made only for the latest time. Add `#includeFunc Qdot`."
@@ -57,13 +70,15 @@ def refuse_what_the_case_lacks(requests: Requests, script: CaseScript, extra_pat
             continue
         start = [path for folder in case.path.glob("0*") for path in (folder / (request.region or "")).glob("*")]
         fields = {path.name.removesuffix(".gz").removesuffix(".orig") for path in start if path.is_file()}
-        problem = _slip_in_region(request, case.regions, script) or _slip_in_field(request.field_name, fields, script)
+        field = gradient_of(request.field_name.name) or request.field_name.name
+        problem = _slip_in_region(request, case.regions, script) or _slip_in_field(FieldName(field), fields, script)
         if request.patch and not problem:
             problem = _slip_in_patch(request.patch, request.region or "", script, extra_paths)
         if problem:
             raise wrong_entry(name, f"{problem} Nothing was submitted.")
-        if fields and (field := request.field_name.name) not in {*fields, *DERIVED, *_OFTEN_WRITTEN}:
-            warnings.append(f"{name} will have a number only if the run writes {field}, which it does not start with.")
+        if fields and field not in {*fields, *DERIVED, *_OFTEN_WRITTEN}:
+            doubt = f"{name} will have a number only if the run writes {field}, which it does not start with."
+            warnings.append(doubt + _gradient_meant(field, fields))
     return warnings
 
 
@@ -116,7 +131,13 @@ def _no_field(field: FieldName, fields: Collection[str]) -> str:
     name = field.name
     meant = f"U.{name[1]}" if name in ("Ux", "Uy", "Uz") else _IN_WORDS.get(name.lower())
     hint = f" Did you mean {meant!r}?" if meant else did_you_mean(name, [*DERIVED, *fields])
+    hint = _gradient_meant(name, fields) or hint
     return f"There is no field {name}.{hint} There are {_listed(sorted(fields))}, and the derived {_listed(DERIVED)}."
+
+
+def _gradient_meant(name: str, fields: Collection[str]) -> str:
+    base = name.removeprefix("grad").lstrip("_")
+    return f" The gradient is 'grad({base})'." if name.startswith("grad") and base in fields else ""
 
 
 def _unknown(kind: str, name: str, known: Collection[str]) -> str:

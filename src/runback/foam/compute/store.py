@@ -53,6 +53,9 @@ class Samples:
 class Holdings:
     time: float | None = None
     """The latest that has fields."""
+    times: list[float] = field(default_factory=list)
+    """All that were written, in order."""
+    is_steady: bool = False
     ranks: int = 1
     """How many it takes to read the results."""
     regions: dict[str, RegionContents] = field(default_factory=dict)
@@ -67,6 +70,10 @@ class Holdings:
             match message.kind, message.fields[1:]:
                 case "latest_results", [time, ranks] if time:
                     found.time, found.ranks = float(time), int(ranks)
+                case "written_times", [names]:
+                    found.times = sorted(set(map(float, names.split())))
+                case "steady_run", _:
+                    found.is_steady = True
                 case "region_holds", [region, fields, patches, zones]:
                     types = {words[0]: words[1] for words in map(str.split, patches.splitlines()) if len(words) > 1}
                     found.regions[region] = RegionContents(_fields(fields), types, zones.split())
@@ -77,6 +84,13 @@ class Holdings:
                     pass
         return found
 
+    def time_for(self, asked: float | None) -> float | None:
+        """The written time that is meant, if there is one. store.sh has the same rule."""
+        if asked is None:
+            return self.time
+        near = [time for time in self.times if abs(time - asked) <= 1e-5 * abs(asked)]
+        return min(near, key=lambda time: abs(time - asked), default=None)
+
 
 def store_functions() -> str:
     """Shell lines that must come before those of `asking_for`."""
@@ -85,7 +99,8 @@ def store_functions() -> str:
 
 
 def asking_for(samplings: Sequence[Sampling], folder: str, store: str, token: str = "") -> str:
-    times = "all" if any(each.times == "all" for each in samplings) else "latest"
+    asked = {each.times for each in samplings} - {"latest"}
+    times = "one" if asked - {"all"} else "all" if asked else "latest"
     return f"( {call('send_samples', folder, token, store, times, *(each.key for each in samplings))})\n"
 
 

@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 
 from runback.errors import RunbackError, as_runback_error
 from runback.foam.compute.curves import Curve, NoValue, Pair
-from runback.foam.compute.entries import Request, Requests, working_order
+from runback.foam.compute.entries import Point, Request, Requests, working_order
 from runback.foam.compute.formulas import Amount, Arithmetic, BadFormula
 from runback.foam.compute.samplings import Sampling, sampling_for
 from runback.foam.compute.store import Samples
@@ -32,7 +32,13 @@ class Computed:
     is_pending: bool = False
     """It can't be checked, for a reason that says nothing about the run, as when it has not been sampled."""
     time: float | None = None
+    is_of_one_time: bool = False
+    """That time was asked for, so the number stays as it is beside the histories of others."""
     history: Curve | None = None
+    recent: Curve | None = None
+    """At the last few written times of a steady run."""
+    at: Point | None = None
+    """Where an extreme lies."""
     profile: Curve | None = None
     profile_unit: Unit | None = None
     position: str = "distance (m)"
@@ -83,12 +89,22 @@ def of_samples(request: Request, samples: Samples, latest: float) -> Computed:
     if time is None or time < latest - 1e-5 * abs(latest):  # A heat release may be of one step later.
         raise NoValue(f"OpenFOAM wrote nothing for it at time {latest:g}.")
     result = at_times[time]
-    result.time = latest
+    result.time, result.is_of_one_time = latest, request.time is not None
+    if request.times == "latest" and len(at_times) > 1:
+        result.recent = _history([(at, each.number) for at, each in at_times.items()])
     if request.times == "all" and any(each.number is not None for each in at_times.values()):
         result.unit = next(each.unit for each in at_times.values() if each.number is not None)
         result.history = _history([(at, each.number) for at, each in at_times.items()])
         result.notes += _notes_on_rate(result.history, is_position=request.op in ("crossing", "steepest"))
     return result
+
+
+def place_of_extreme(request: Request, number: float, search: Samples) -> Point | None:
+    """A row has a time, a centre and a value. The search may have covered more than the entry's place."""
+    for _, x, y, z, *value in (row for row in search.rows if len(row) > 4):
+        if math.isclose(request.field_name.pick(value), number, rel_tol=1e-5):
+            return x, y, z
+    return None
 
 
 def of_curve(request: Request, curve: Curve, unit: Unit | None, position: str) -> Computed:
@@ -119,6 +135,10 @@ def _at_one_time(request: Request, sampling: Sampling, rows: list[Sequence[float
         raise NoValue(f"{sampling.field} holds values that are not numbers.")
     if sampling.kind == "faces":
         return of_curve(request, _along_patch(request, rows), unit, f"{request.along} (m)")
+    if sampling.kind == "plane":
+        if not rows[-1][0]:  # Its area.
+            raise NoValue("The plane is outside the mesh, or on its very edge. Positions are in metres.")
+        rows = [rows[-1][1:]]
     if sampling.kind != "probes":
         extent = METRE ** _POWER_OF_LENGTH.get(sampling.operation, 0)
         return Computed(request.field_name.pick(rows[-1]), unit and unit * extent)
@@ -143,6 +163,8 @@ def _along_line(request: Request, sampling: Sampling, values: list[float], unit:
     lone = {at for at in range(1, len(values) - 1) if is_lost[at - 1 : at + 2] == [False, True, False]}
     points = [point for at, point in enumerate(zip(positions, values, strict=True)) if at not in lone]
     found = of_curve(request, Curve(sorted(points)), unit, f"{request.along or 'distance'} (m)")
+    if request.op in ("min", "max") and found.number is not None:
+        found.at = sampling.point_at(sampling.shares[values.index(found.number)])
     if (outside := sum(is_lost) - len(lone)) > 2:
         found.notes.append(f"{outside / len(values):.0%} of its line is outside the mesh, and left out.")
     return found
@@ -194,12 +216,16 @@ def _of_formula(request: Request, found: Mapping[str, Computed], mean_of: Callab
         amounts[written] = amount
     result = formula.value(amounts)
     # A name that has only a latest value must not be held still beside the histories of the others.
-    changing = {written: each for written, each in used.items() if "." not in written and each.time is not None}
+    timed = {written: each for written, each in used.items() if "." not in written and each.time is not None}
+    changing = {written: each for written, each in timed.items() if not each.is_of_one_time}
     history = _formulas_history(formula, amounts, {written: each.history for written, each in changing.items()})
+    recent = _formulas_history(formula, amounts, {written: each.recent for written, each in changing.items()})
     time = max((each.time for each in changing.values() if each.time is not None), default=None)
     states = {each.settled for each in used.values()}
     settled = False if False in states else True if states == {True} else None
-    return Computed(result.number, result.unit, result.label, time=time, history=history, settled=settled)
+    return Computed(
+        result.number, result.unit, result.label, time=time, history=history, recent=recent, settled=settled
+    )
 
 
 def _amount(of: Computed, part: str, mean_of: Callable[[Curve], float]) -> Amount | None:

@@ -22,7 +22,7 @@ from runback.foam.tables import LONGEST_LINE, MOST_COLUMNS, Column, Table
 MOST_HISTORY_ROWS = 100_000
 _OUTSIDE_THE_MESH = -1e30  # A probe that found no cell writes the lowest number that its build has.
 _MOST_MAIN = 4
-_ONLY_IF_SET = ("frequency", "time", "unit", "rate", "crossings", "table_path", "problem")
+_ONLY_IF_SET = ("frequency", "time", "unit", "rate", "at", "history", "crossings", "table_path", "problem")
 _MOST_WITNESSES = 60
 _SHARE_THAT_GROWS = 0.1  # Among many noisy columns, one may grow by chance.
 _LAG_OF_A_COPY = 0.01  # The tables of a running job are not all read at the same moment.
@@ -55,6 +55,10 @@ class Quantity(BaseModel, defer_build=True):
     unit: str | None = None
     rate: float | None = None
     """The slope of a computed history over its second half."""
+    at: tuple[float, float, float] | None = None
+    """Where a computed extreme lies."""
+    history: list[tuple[float, float]] | None = None
+    """A few times and values, if they were asked for or it has not settled."""
     crossings: list[float] | None = None
     table_path: str | None = None
     """The CSV file of a computed profile or history."""

@@ -1,11 +1,13 @@
 """The `physics` field of a report."""
 
+import re
 from typing import Any
 
 from pydantic import BaseModel, SerializerFunctionWrapHandler, model_serializer
 
 from runback.brevity import drop
 
+_OF_TURBULENCE = ("nut", "nuTilda", "alphat", "k", "epsilon", "omega")
 Point = tuple[float, float, float]
 _SENT_EVEN_IF_EMPTY = (
     *("time", "ranges", "flows", "flow_unit", "imbalance", "heat_flows", "heat_release", "y_plus", "not_checked"),
@@ -60,9 +62,23 @@ class Physics(RegionPhysics):
     not_checked: list[str] = []
 
 
-def abridge_physics(physics: dict[str, Any] | None, *, is_healthy: bool) -> None:
-    """Beside a summary that has its gist. Where the extremes lie matters once something is in doubt."""
+def abridge_physics(physics: dict[str, Any] | None, doubts: str | None) -> None:
+    """Beside a summary that has its gist. A field is told in full if `doubts` names it, or is None: a failed run."""
+    if not physics:
+        return
     drop(physics, "residuals", "courant")
-    if is_healthy:
-        places = ("ranges.*.min_at", "ranges.*.max_at")
-        drop(physics, *places, *(f"regions.*.{path}" for path in places))
+    for region in (physics, *physics.get("regions", {}).values()):
+        ranges = region.get("ranges", {})
+        for name in list(ranges) if doubts is not None else ():
+            if not re.search(rf"(?<![\w.]){re.escape(name)}(?!\w)", doubts or ""):
+                drop(ranges[name], "min_at", "max_at")
+                ranges[name] = {key: _four_digits(value) for key, value in ranges[name].items()}
+                if name in _OF_TURBULENCE:
+                    del ranges[name]
+        region["flows"] = {patch: flow for patch, flow in region.get("flows", {}).items() if flow}
+        if not region["flows"]:
+            drop(region, "flow_unit")
+
+
+def _four_digits(value: Any) -> Any:
+    return float(f"{value:.4g}") if isinstance(value, float) else value

@@ -26,6 +26,7 @@ from runback.report import Report
 _MOST_PANELS = 6
 _MOST_IN_THE_SUMMARY = 10
 _FEWEST_TO_SETTLE = 10
+_SHORTEST_SPAN = 0.1  # Of a steady run. Over less, any value hardly moves.
 _OF_A_FIELD = re.compile(r"(?:areaAverage|volAverage|average|sum|min|max)\((?:mag\()?([^()]+)\)+(?:_[xyz]+)?")
 _OF_A_PROBE = re.compile(r"(.+)_\d+(?:_[xyz]+)?")
 
@@ -76,19 +77,9 @@ class Answers:
     sentence: str = ""
 
 
-def answers_to(
-    requests: Requests, gathered: Gathered, own: OwnOutput, tolerance: float, *, fell_short: bool
-) -> Answers:
-    """`fell_short`: a steady run ended without converging, so only a history can show that a value has settled."""
-
+def answers_to(requests: Requests, gathered: Gathered, own: OwnOutput, tolerance: float) -> Answers:
     def of_source(request: Request) -> Computed:
-        if request.quantity:
-            return _of_quantity(request, own, gathered)
-        computed = gathered.computed(request)
-        if fell_short and computed.number is not None:
-            history = computed.history
-            computed.settled = bool(history and history.values and _trend(history, tolerance).settled)
-        return computed
+        return _of_quantity(request, own, gathered) if request.quantity else gathered.computed(request)
 
     if gathered.error:
         raise gathered.error
@@ -96,6 +87,8 @@ def answers_to(
     answers = Answers(check=validation_of(requests, found), is_pending=any(each.is_pending for each in found.values()))
     problems: dict[str, list[str]] = {}
     for name, computed in found.items():
+        if gathered.held.is_steady and computed.settled is None and computed.number is not None:
+            computed.settled = _stands_still(computed.recent or computed.history, tolerance)
         quantity = _quantity(name, requests[name], computed, tolerance)
         answers.quantities.append(quantity)
         answers.warnings += [f"{name}: {note}" for note in computed.notes]
@@ -108,8 +101,8 @@ def answers_to(
     answers.warnings[:0] = [f"No number for {some(names)}. {problem}" for problem, names in problems.items()]
     answers.panels.sort(key=lambda panel: not panel.reference)
     answers.time = max((each.time for each in found.values() if each.time is not None), default=None)
-    told = [_in_words(each, requests[each.name]) for each in answers.quantities[:_MOST_IN_THE_SUMMARY]]
-    answers.sentence = "; ".join(told) + "."
+    told = [_in_words(each, requests[each.name], found[each.name]) for each in answers.quantities]
+    answers.sentence = "; ".join(told[:_MOST_IN_THE_SUMMARY]) + "."
     return answers
 
 
@@ -178,6 +171,17 @@ def _trend(history: Curve, tolerance: float) -> Trend:
     return trend_of(Column([time for time, _ in points], [value for _, value in points]), tolerance=tolerance)
 
 
+def _stands_still(written: Curve | None, tolerance: float) -> bool | None:
+    """By a steady run's last written times. None if they can't tell."""
+    if written is None:
+        return None
+    end, last = written.points[-1]
+    late = [(time, value) for time, value in written.points if 0.7 * end <= time < end]
+    if any(not abs(value - last) <= tolerance * abs(last) for _, value in late):
+        return False
+    return True if late and end - late[0][0] >= _SHORTEST_SPAN * end else None
+
+
 def _quantity(name: str, request: Request, computed: Computed, tolerance: float) -> Quantity:
     quantity = Quantity(name=name, last=_rounded(computed.number), settled=computed.settled, problem=computed.problem)
     if computed.number is None:
@@ -186,12 +190,20 @@ def _quantity(name: str, request: Request, computed: Computed, tolerance: float)
         "Hz" if request.op == "frequency" else computed.label or (computed.unit and str(computed.unit))
     )
     quantity.crossings = computed.crossings and [float(f"{each:.8g}") for each in computed.crossings]
+    if computed.at:
+        x, y, z = (float(f"{round(each, 12):.5g}") + 0.0 for each in computed.at)
+        quantity.at = x, y, z
+    if computed.history and (not request.quantity or computed.settled is False):
+        quantity.history = computed.history.outline()
+    elif computed.recent and computed.settled is False:
+        quantity.history = computed.recent.outline()
     if computed.history:
         trend = _trend(computed.history, tolerance)
         quantity.mean = _rounded(trend.mean)
         quantity.rate = None if request.quantity else _rounded(computed.rate)
         if request.field and request.op != "steepest" and len(computed.history.points) >= _FEWEST_TO_SETTLE:
-            quantity.settled, quantity.drift = trend.settled, _rounded(trend.drift)
+            quantity.drift = _rounded(trend.drift)
+            quantity.settled = trend.settled if computed.settled is None else computed.settled
     return quantity
 
 
@@ -209,14 +221,17 @@ def _panel(quantity: Quantity, request: Request, computed: Computed) -> CurvePan
     return CurvePanel(quantity.name, unit, computed.position, computed.profile, reference, marks, remark)
 
 
-def _in_words(quantity: Quantity, request: Request) -> str:
+def _in_words(quantity: Quantity, request: Request, computed: Computed) -> str:
+    """A transient need not settle, and only a front's rate is of interest without a formula that asks for it."""
     if quantity.last is None:
         return f"{quantity.name}: no number"
     unit = "" if quantity.unit in (None, "1") else f" {quantity.unit}"
     text = f"{quantity.name}: {'a profile with the mean ' if request.op == 'profile' else ''}{quantity.last:.5g}{unit}"
-    if quantity.rate is not None and request.field:
+    if quantity.at:
+        text += f" at ({' '.join(f'{each:.4g}' for each in quantity.at)})"
+    if quantity.rate is not None and request.op in ("crossing", "steepest"):
         text += f", rate {quantity.rate:.5g}{unit} per s"
-    return text + (", not settled" if quantity.settled is False else "")
+    return text + {True: ", settled", False: ", not settled", None: ""}[computed.settled]
 
 
 def _rounded(number: float | None) -> float | None:

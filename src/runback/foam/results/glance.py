@@ -6,14 +6,24 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from runback.cluster.excerpts import Excerpt, ExcerptRequest
+from runback.foam.compute.curves import Curve
 from runback.foam.diagnosis.evidence import FoamEvidence
 from runback.foam.diagnosis.requests import TABLE
 from runback.foam.numbers.pieces import NOT_TABLES, Source, owner_of, short_owners
-from runback.foam.numbers.quantities import Measurements, Quantity, add_table, main_quantities, unsettle_by_growth
+from runback.foam.numbers.quantities import (
+    Measurements,
+    Quantity,
+    add_table,
+    advice_on_settling,
+    main_quantities,
+    unsettle_by_growth,
+)
 from runback.foam.numbers.rereading import is_physics
+from runback.foam.reports import CaseMonitorReport
 from runback.foam.tables import Table
 
 _TAIL_BYTES = 400_000
+_NOTABLE_DRIFT = 0.01
 
 
 def with_longer_tables(requests: Iterable[ExcerptRequest], jobs: int) -> list[ExcerptRequest]:
@@ -42,4 +52,24 @@ def glance(evidence: FoamEvidence, updated_files: Iterable[str] = ()) -> tuple[l
             del found.growing[growing:]
             found.quantities[known:] = [Quantity(name=each.name, last=each.last) for each in found.quantities[known:]]
     warnings = unsettle_by_growth(found)
+    add_histories(found)
     return main_quantities(found.quantities), warnings
+
+
+def add_histories(found: Measurements) -> None:
+    """For the main quantities that have not settled. A few points of a swing would show nothing."""
+    for quantity in main_quantities(found.quantities):
+        if quantity.settled is False and not quantity.oscillates:
+            column = found.histories[quantity.name]
+            quantity.history = Curve(list(zip(column.times, column.values, strict=True))).outline()
+
+
+def tell_drift(report: CaseMonitorReport) -> None:
+    """Of a steady run. Small residuals don't show that the number which it was run for has stopped moving."""
+    for each in report.quantities:
+        if each.settled is False and each.mean and abs(each.drift or 0) >= _NOTABLE_DRIFT * abs(each.mean):
+            share = abs((each.drift or 0) / each.mean)
+            report.summary += f" But {each.name} has not settled: it drifted by {share:.1%} in the last fifth."
+            advice = advice_on_settling(each.name, report.ended_by == "converged")
+            report.next_steps = [*report.next_steps, advice][:2]
+            return

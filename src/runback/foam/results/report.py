@@ -11,15 +11,15 @@ from runback.foam.case import Case
 from runback.foam.compute.entries import Requests, from_stored, parse_requests
 from runback.foam.compute.gathering import Gathered
 from runback.foam.diagnosis.folder import DiagnosisReport
-from runback.foam.diagnosis.run_warnings import NOT_CONVERGED
 from runback.foam.inputs.details import CaseDetails
 from runback.foam.inputs.difference import Difference
 from runback.foam.numbers.quantities import Measurements, Quantity, advice_on_settling, main_quantities, measure
 from runback.foam.physics.model import Physics
-from runback.foam.reports import CaseMonitorReport
+from runback.foam.reports import CaseMonitorReport, abridge_numbers
 from runback.foam.results.changes import OtherRun
 from runback.foam.results.computed import Answers, OwnOutput, answers_from_lines, answers_to, write_files
 from runback.foam.results.folders import output_folder
+from runback.foam.results.glance import add_histories
 from runback.foam.results.history import write_csv, write_plot
 from runback.foam.results.mesh import Mesh, read_mesh
 from runback.foam.results.remote import SmallFiles
@@ -60,6 +60,10 @@ class ResultsReport(JobReport):
 
     def keep(self, answers: Answers) -> None:
         self._answers = answers
+
+    def abridge(self, data: dict[str, Any]) -> None:
+        super().abridge(data)
+        abridge_numbers(data)
 
 
 @dataclass(frozen=True)
@@ -103,10 +107,8 @@ def report_on(basis: ReportBasis, question: Question) -> ResultsReport:
     own = basis.own_output(question)
     if question.compute and question.refuses_slips and basis.gathered.hindrance and not (run and run.ok is False):
         raise RunbackError(basis.gathered.hindrance, f"Put that right, then {CALL_AGAIN}.")
-    fell_short = run is not None and any(warning.endswith(NOT_CONVERGED) for warning in run.warnings)
-    answers = (
-        answers_to(requests, basis.gathered, own, question.tolerance, fell_short=fell_short) if requests else Answers()
-    )
+    add_histories(found)
+    answers = answers_to(requests, basis.gathered, own, question.tolerance) if requests else Answers()
     if question.files and not requests:
         answers = answers_from_lines(own, names)
     is_empty = not found.quantities and not found.warnings and not answers.quantities

@@ -18,7 +18,7 @@ from runback.foam.inputs.details import CaseDetails
 from runback.foam.installed import known_version, remember_version, version_in
 from runback.foam.measuring import MEASURED_REQUEST
 from runback.foam.reports import CaseMonitorReport
-from runback.foam.results.glance import glance, with_longer_tables
+from runback.foam.results.glance import glance, tell_drift, with_longer_tables
 from runback.foam.script import DEFAULT_SCRIPT
 from runback.foam.script.environment import picks_its_openfoam
 from runback.jobs.records import Record
@@ -54,6 +54,8 @@ def judge(seen: Sighting) -> Judgement:
         updated = [file for change in seen.job.inputs.changes for file in change.files]
         report.quantities, warnings = glance(evidence, updated)
         report.warnings = [*report.warnings, *warnings]
+        if report.ended_by == "converged" or (details.overview and details.overview.models.get("time") == "steady"):
+            tell_drift(report)
     return Judgement(report, details.model_dump())
 
 

@@ -7,14 +7,41 @@ results_stamp() {
         LC_ALL=C sort | cksum
 }
 
-# A script may reconstruct only the latest time, and leave the others with the ranks.
-choose_all_times() {
+# Read from the ranks' folders, if they are of the same run.
+choose_ranks() {
     local rank_parts=(processors[0-9]*)
     [ -d "${rank_parts[0]}" ] || rank_parts=(processor[0-9]*)
-    [[ ${parts[0]} == . && -d ${rank_parts[0]}/$time ]] || return 0
-    times_in "${rank_parts[0]}" | grep -qvxF -e 0 -e "$(times_in .)" || return 0
+    [ -d "${rank_parts[0]}/$time" ] || return
     parts=("${rank_parts[@]}") ranks=${#rank_parts[@]}
     [[ ! ${parts[0]} =~ ^processors([0-9]+) ]] || ranks=${BASH_REMATCH[1]}
+}
+
+# A script may reconstruct only the latest time, and leave the others with the ranks.
+choose_all_times() {
+    [ "${parts[0]}" = . ] && choose_ranks || return 0
+    times_in "${parts[0]}" | grep -qvxF -e 0 -e "$(times_in .)" || parts=(.) ranks=1
+}
+
+# choose_one_time NUMBER: sets `time`. The ranks come first, since setFields may have run on them alone.
+choose_one_time() {
+    local found
+    choose_ranks
+    found=$(time_near "$1")
+    [ -n "$found" ] || parts=(.) ranks=1
+    time=$(time_near "$1")
+    [ -n "$time" ]
+}
+
+# A folder's name has six digits of its time, as a rule.
+time_near() {
+    times_in "${parts[0]}" | awk -v asked="$1" '
+        { off = ($1 - asked) ^ 2 }
+        off <= (1e-5 * asked) ^ 2 && (name == "" || off < least) { name = $1 ""; least = off }
+        END { print name }'
+}
+
+is_steady() {
+    sed 's|//.*||' system/fvSchemes system/*/fvSchemes 2>/dev/null | grep -qE 'default\s+(steadyState|localEuler)'
 }
 
 list_zones() {
@@ -22,15 +49,18 @@ list_zones() {
         grep -aB1 '^ *{' | sed 's/.*[( ]//' | grep -aE '^[^{}-]' | grep -avxE 'FoamFile|meta'
 }
 
-# send_samples FOLDER TOKEN STORE TIMES [KEY...]: call it in a subshell. TIMES is `all` if any sampling wants them all.
+# send_samples FOLDER TOKEN STORE TIMES [KEY...]: call it in a subshell. TIMES is latest, all or one.
 send_samples() {
     local token=$2 store=$3 key stamp made_of parts ranks time regions region
     cd -- "$1" 2>/dev/null || return
     export LC_ALL=C
     choose_results
     [[ -z $time || $4 != all ]] || choose_all_times
+    [[ -z $time || $4 != one ]] || choose_ranks
     say latest_results "$token" "$time" "$ranks"
     [ -n "$time" ] || return 0
+    say written_times "$token" "$(times_in . && choose_ranks && times_in "${parts[0]}")"
+    ! is_steady || say steady_run "$token"
     find_regions
     for region in "${regions[@]}"; do
         say region_holds "$token" "$region" "$(list_fields)" "$(list_patches)" "$(list_zones)"

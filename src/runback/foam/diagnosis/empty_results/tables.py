@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -19,6 +20,7 @@ _WRITES_FILES = {
     *("volFieldValue", "surfaceFieldValue", "fieldMinMax", "residuals", "solverInfo", "interfaceHeight"),
 }
 _OUTSIDE_THE_MESH = -1e30  # What a probe writes there is the lowest number of the build's precision.
+_FOUND_ITS_PLACE = re.compile(rb"^# (Faces|Cells)\s*:\s*[1-9]", re.M)
 
 
 def table_signs(logs: JobLogs, evidence: FoamEvidence, controls: Controls) -> Iterator[EmptySign]:
@@ -48,7 +50,9 @@ def _trouble(files: list[Excerpt]) -> str | None:
         if not columns or (not file.is_whole and b"# Probe" in file.head):
             values.append(math.nan)
         values += [value for column in columns.values() for value in column.values]
-    return None if any(values) else "is all zero"
+    # Zeros hint at a place that was not found. Where it was, they are a reading, as of a pressure that is fixed at 0.
+    is_a_reading = all(_FOUND_ITS_PLACE.search(file.head) for file in files)
+    return None if any(values) or is_a_reading else "is all zero"
 
 
 def _has_words(file: Excerpt) -> bool:
