@@ -200,7 +200,9 @@ def check_openfoam_case(
     ignore: list[str] | None = None,
     cluster: str | None = None,
 ) -> "BriefingReport":
-    """Say what a case's files hold, how its last run ended, and its mistakes. Nothing is run. A submit checks too.
+    """Read a case, in place of listing or opening its files: all its settings, its mistakes, how its last run ended.
+
+    Nothing is run. A submit checks too.
 
     Args:
         ignore: Problems' rules.
