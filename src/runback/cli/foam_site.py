@@ -13,7 +13,7 @@ app = typer.Typer()
 
 @app.command()
 def site(cluster: ClusterName = None, as_json: JsonFlag = False) -> None:
-    """Show a cluster's partitions, your accounts and QOS, and its OpenFOAM modules."""
+    """Show a cluster's partitions, accounts and OpenFOAM modules."""
     from runback.foam.site import describe_site
 
     report = describe_site(cluster)
