@@ -135,6 +135,7 @@ def test_what_is_no_measurement_is_not_passed_off_as_one(tmp_path):
 
 def test_an_outlets_pressure_of_zero_is_a_measurement(tmp_path):
     table(tmp_path, "dp%3Aoutlet/0/surfaceFieldValue.dat", [(time, 0) for time in range(20)], "areaAverage(p)")
+    table(tmp_path, "dye/0/surfaceFieldValue.dat", [(time, 0) for time in range(20)], "areaAverage(s)")
     report = folder_results(tmp_path)
     assert by_name(report)["dp:outlet/areaAverage(p)"].settled
     assert "only zeros" not in " ".join(report.warnings)

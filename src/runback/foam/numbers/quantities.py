@@ -35,6 +35,7 @@ _MINOR = re.compile(
 
 # These say how the solver works, and not what the flow does.
 _BOOKKEEPING = re.compile(r".*/(Local|Global|Cumulative|.*_(final|iters|converged)|cpu.*|clock.*)")
+_A_FIELDS_OWN_VALUE = re.compile(r"/(\w*[aA]verage|min|max)\(|\(p(_rgh)?\)$")
 _RESIDUAL = re.compile(r".*_initial|residuals.*")
 
 
@@ -257,9 +258,9 @@ def _unsettle_by_neighbours(
 
 
 def _is_all_zero(columns: dict[str, Column]) -> bool:
-    """The pressure on an outlet is often fixed at zero, and measured all the same, for a pressure drop."""
-    is_pressure = all(name.endswith(("(p)", "(p_rgh)")) for name in columns)
-    return not is_pressure and not any(any(column.values) for column in columns.values())
+    """A field may be fixed at zero on a patch, and be measured there all the same, as for a pressure drop."""
+    is_a_reading = all(map(_A_FIELDS_OWN_VALUE.search, columns))
+    return not is_a_reading and not any(any(column.values) for column in columns.values())
 
 
 def _flaws(table: Table, where: str, columns: dict[str, Column]) -> list[str]:
