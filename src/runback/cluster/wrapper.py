@@ -8,7 +8,7 @@ from runback.cluster.shell import assignments, script_text
 def wrapper_files(scheduler: Scheduler, token: str, script: str) -> dict[str, str]:
     """job.sh, and whatever else the scheduler's submit_job needs, by their names in the job's state folder."""
     parts = ["#!/bin/bash\n", assignments(token=token, job_script=script), lending(scheduler)]
-    parts += [script_text("meter.sh"), script_text("job.sh")]
+    parts += [script_text(name) for name in ("meter.sh", "rewritten.sh", "job.sh")]
     return {"job.sh": "".join(parts), **scheduler.launch_files()}
 
 

@@ -108,6 +108,7 @@ class JobPlan:
     """Kept in the job's state folder. The job runs `bash STATE/run.sh STATE JOB_ID REQUEUED` in its folder.
 
     Then comes `bash STATE/after.sh STATE SECONDS`, if there is one, whose failure is not the job's.
+    If `watched` names files, each with a NUL after it, the job notes what its script did to them: see rewritten.sh.
     """
     identity: tuple[object, ...]
     """A name, a `content_hash`, and whatever else tells two jobs apart. It is stored, so it must not drift."""

@@ -21,6 +21,7 @@ def read_openfoam_results(
     cluster: str | None = None,
     compare_with: str | int | None = None,
     page: bool = False,
+    job_id: str | int | None = None,
 ) -> "ResultsReport":
     """Read the numbers, physics and mesh quality of a running or ended job, or of a local folder. It needs no download.
 
@@ -39,8 +40,9 @@ def read_openfoam_results(
     from runback.foam.results.report import Question, ResultsReport
 
     if_slow(ResultsReport, remote_case_dir=remote_case_dir, local_path=local_path)
-    name, entries = remote_case_dir or local_path, compute or None
-    if not name or (remote_case_dir and local_path):
+    job = remote_case_dir or str(job_id or "")
+    name, entries = job or local_path, compute or None
+    if not name or (job and local_path):
         reports = []
     elif compare_with or page:
         question = Question(names or (), tolerance, entries)
@@ -51,7 +53,9 @@ def read_openfoam_results(
         reports = named_results(name, names or (), tolerance=tolerance, cluster=cluster, compute=entries)
     if len(reports) == 1:
         return reports[0]
-    return ResultsReport.of_error(WrongCall("Name one job or one folder.", "Give remote_case_dir or local_path."))
+    return ResultsReport.of_error(
+        WrongCall("Name one job or one folder.", "Give job_id, remote_case_dir or local_path.")
+    )
 
 
 def visualize_openfoam_case(

@@ -1,7 +1,8 @@
 # shellcheck shell=bash disable=SC2154
 # job.sh: what the scheduler runs, in the job's folder, and runs again after a requeue.
 # It leaves an exit record, since the scheduler forgets a job minutes after it ends.
-# wrapper.py puts it after the scheduler's functions, variables.sh and meter.sh, and sets `token` and `job_script`.
+# wrapper.py puts it after the scheduler's functions, variables.sh, meter.sh and rewritten.sh.
+# It sets `token` and `job_script`.
 
 cores=''
 enter_job
@@ -70,6 +71,7 @@ wait_for_script() {
 }
 wait_for_script
 code=$status
+[ ! -s "$state/watched" ] || note_rewritten "$state" 2>/dev/null
 
 # A shared disk may show the exit record before the logs' ends. Their sizes tell a poll what to wait for.
 find . -maxdepth 2 \( -name '[.0-9]?*' -o -name 'processor*' \) -prune -o \

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
+from runback.errors import some
 from runback.foam.entries import entry_text, parse_name
 from runback.foam.overview.model import Overview
 from runback.jobs.records import Record, open_records
@@ -25,6 +26,11 @@ def note_fates(job: Record, number: int, fates: Mapping[str, UpdateFate]) -> Non
 
 def fates_of_update(job: Record, number: int) -> dict[str, UpdateFate]:
     return job.details.get(f"update_{number}", {})
+
+
+def bears_on_overview(name: str) -> bool:
+    """An overview outlasts only changes to the numerics and the clock."""
+    return not name.startswith(("system/controlDict", "system/fvS", "system/decomposePar"))
 
 
 def without_checks(compute: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str, Any]]:
@@ -61,6 +67,12 @@ class CaseDetails(BaseModel):
     """Those of the check that still hold if the run ends well."""
     openfoam_version: str | None = None
     """By the banner of its logs, once it has ended."""
+    rewritten: dict[str, str | None] = {}
+    """The inputs that were written during the job, each with the digest of what the solver found, if that is kept."""
+    overruled: dict[str, str | None] = {}
+    """The set entries that a script has changed, with their values. None if only the file is known to differ."""
+    changed_since_overview: list[str] = []
+    """By a script, in words."""
 
     @classmethod
     def of(cls, job: Record) -> Self:
@@ -74,12 +86,17 @@ class CaseDetails(BaseModel):
         names = {str(parse_name(name)) for name in entries}
         earlier = {name: value for name, value in self.set_entries.items() if str(parse_name(name)) not in names}
         self.set_entries = {**earlier, **entries}
+        self.overruled = {name: value for name, value in self.overruled.items() if name not in names}
         self.replaced = self.replaced | {name: entry_text(case, name) for name in entries}
 
     def note_changed_files(self, names: Iterable[str]) -> None:
-        """The overview outlasts only changes to the numerics and the clock."""
-        if not all(name.startswith(("system/controlDict", "system/fvS")) for name in names):
+        if any(map(bears_on_overview, names)):
             self.overview, self.overview_warnings = None, []
+
+    def overview_caveat(self) -> str:
+        """It must come before whatever is told of the overview."""
+        edits = self.changed_since_overview
+        return f"The script changed {some(edits)}, and what follows is from before that." if edits else ""
 
     def drop_entries_changed_in(self, case: Path) -> None:
         """An entry that the user has changed in the case since it was set is theirs again."""

@@ -26,7 +26,7 @@ from runback.foam.script.effects import (
 )
 from runback.foam.script.step import Step
 from runback.jobs.history import users_files
-from runback.jobs.inputs import SentFile
+from runback.jobs.inputs import SentFile, kept
 from runback.jobs.records import Record
 
 BY_THE_SCRIPT = "set by the script"
@@ -46,6 +46,8 @@ class InputChange:
     job: Record | None = None
     """The job that started with it."""
     fate: UpdateFate | None = "read"
+    is_the_scripts: bool = False
+    """The files are as a script left them. Then `only` holds the entries that are not its doing."""
 
 
 @dataclass
@@ -61,6 +63,7 @@ class InputState:
 
 def changes_of(history: Sequence[Record]) -> Iterator[InputChange]:
     waiting: list[InputChange] = []
+    in_folder: dict[str, SentFile] = {}
     for count, job in enumerate(history):
         files = job.inputs.extra_files() | (job.inputs.files() or {})
         files = {name: file for name, file in files.items() if file.digest != FOLDER_DIGEST}
@@ -74,6 +77,9 @@ def changes_of(history: Sequence[Record]) -> Iterator[InputChange]:
         yield replace(starting[0], fate="read")
         yield from (replace(change, fate="before_start") for change in starting[1:])
         waiting = []
+        in_folder |= files
+        if by_script := _by_the_script(job, in_folder):
+            yield by_script
         for number, update in enumerate(job.inputs.changes):
             fates, only = fates_of_update(job, number), _by_file(update.entries, update.files)
             for name in only:
@@ -82,6 +88,22 @@ def changes_of(history: Sequence[Record]) -> Iterator[InputChange]:
                     waiting.append(change)
                 elif change.fate != "not_made":
                     yield change
+
+
+def _by_the_script(job: Record, names: Collection[str]) -> InputChange | None:
+    """What it made of 0/U stands for 0.orig/U, if that was sent."""
+    rewritten = CaseDetails.of(job).rewritten
+    digests = {name: rewritten.get(name_when_read(name), rewritten.get(name)) for name in names}
+    files = {name: SentFile(digest, "") for name, digest in digests.items() if digest and kept(digest)}
+    ours = [entry for update in job.inputs.changes for entry in update.entries]
+    ours += ["system/controlDict:stopAt"] if job.inputs.changes else []
+    ours += ["system/controlDict:startFrom"] if job.continued or len(job.attempts) > 1 else []
+    return InputChange(files, _by_file(ours, files), fate="before_start", is_the_scripts=True) if files else None
+
+
+def name_when_read(name: str) -> str:
+    """A script copies 0.orig/U to 0/U."""
+    return "/".join(part.removesuffix(".orig").removesuffix(".org") for part in name.split("/"))
 
 
 def is_in_file(entry: EntryName, name: str) -> bool:
@@ -132,19 +154,24 @@ class _Replay:
             entries = change.only.get(name, ())
             before = path.read_bytes() if entries and path.is_file() else None
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(self._contents[file.digest])
+            content = self._contents[file.digest]
             if before is not None:
-                self._keep_only(entries, name, before)
-            self._set_later |= {(name, entry.keys) for entry in entries if has_started}
+                base, donor = (content, before) if change.is_the_scripts else (before, content)
+                content = self._with_entries(entries, name, base, donor) or content
+            path.write_bytes(content)
+            self._set_later |= {(name, entry.keys) for entry in entries if has_started and not change.is_the_scripts}
+        if change.is_the_scripts:  # What was seen needs no guess from the script's text.
+            self._overwritten = [name for name in self._overwritten if name not in change.files]
+            self._edited = [(name, step) for name, step in self._edited if name not in change.files]
 
-    def _keep_only(self, entries: Sequence[EntryName], name: str, before: bytes) -> None:
+    def _with_entries(self, entries: Sequence[EntryName], name: str, base: bytes, donor: bytes) -> bytes | None:
         path = self._case / name
-        content = path.read_bytes()
         with suppress(RunbackError):
-            values = {f"+{entry}": entry_text(self._case, str(entry)) or "" for entry in entries}
-            path.write_bytes(before)
-            content = edited_files(self._case, values).get(name, content)
-        path.write_bytes(content)
+            path.write_bytes(donor)
+            texts = {f"+{entry}": entry_text(self._case, str(entry)) for entry in entries}
+            path.write_bytes(base)
+            return edited_files(self._case, {entry: text for entry, text in texts.items() if text}).get(name)
+        return None
 
     def _path(self, name: str) -> Path | None:
         """A list of files may have come from the cluster, so no name may lead out."""
@@ -205,5 +232,4 @@ def _by_file(entries: Collection[str], files: Collection[str]) -> dict[str, list
 
 
 def _plain(name: str) -> str:
-    parts = name.removesuffix(".gz").split("/")
-    return "/".join(part.removesuffix(".orig").removesuffix(".org") for part in parts)
+    return name_when_read(name.removesuffix(".gz"))

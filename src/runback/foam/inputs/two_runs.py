@@ -10,6 +10,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+from runback.errors import some
 from runback.foam.dictionary.statements import outline_of
 from runback.foam.dictionary.tokens import BrokenSyntax
 from runback.foam.entries import EntryName, parse_name
@@ -152,19 +153,15 @@ def _set_entries(this: _ComparedRun, other: _ComparedRun, name: str) -> Iterator
 
 def _set_value(run: _ComparedRun, beside: _ComparedRun, entry: EntryName, file: str) -> Setting | None:
     if entry in run.set_entries():
-        value = _as_setting(value_text(entry, run.set_entries()[entry]))
+        value = Setting.from_text(value_text(entry, run.set_entries()[entry]))
         updated = {str(parse_name(name)) for change in run.history[-1].inputs.changes for name in change.entries}
         return replace(value, words=("perhaps", *value.words)) if str(entry) in updated else value
     first = beside.history[0]
     if not first.inputs.changes and _had_the_same(run, beside, file):
         for name, text in CaseDetails.of(first).replaced.items():
             if str(parse_name(name)) == str(entry):
-                return None if text is None else _as_setting(text)
+                return None if text is None else Setting.from_text(text)
     return Setting.saying(NOT_KNOWN)
-
-
-def _as_setting(text: str) -> Setting:
-    return Setting.of(outline_of(text, Path()).tokens)
 
 
 def _had_the_same(this: _ComparedRun, other: _ComparedRun, name: str) -> bool:
@@ -237,6 +234,9 @@ def _not_known(runs: Sequence[_ComparedRun]) -> Iterator[str]:
             yield f"Job {job.job_id} is from {whose}. Whether {rest} the same is not known, nor are their entries."
         elif not all(state.is_sure for state in run.states):
             yield f"`perhaps` marks an update of job {job.job_id} that OpenFOAM was not seen to read."
+        rewritten = {name: digest for each in run.history for name, digest in CaseDetails.of(each).rewritten.items()}
+        if unseen := [name for name, digest in rewritten.items() if not digest]:
+            yield f"The script of job {job.job_id} rewrote {some(unseen)}. Only what was sent of that is compared."
     jobs = [run.history[-1] for run in runs]
     is_alike = len({(job.cluster.address, job.inputs.setup) for job in jobs}) == 1
     for job in () if is_alike else jobs:

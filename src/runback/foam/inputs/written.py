@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from runback.foam.dictionary import Dictionary, Entry, Kind, Reading, Token, read_dictionary
-from runback.foam.dictionary.statements import WrittenScope
+from runback.foam.dictionary.statements import WrittenScope, outline_of
 from runback.foam.dictionary.tokens import GAP
 from runback.text import as_text
 
@@ -38,6 +38,10 @@ class Setting:
         numbers = (token.number for token in tokens)
         meaning = (word.strip('"') if number is None else number for word, number in zip(words, numbers, strict=True))
         return cls(words, tuple(meaning), file)
+
+    @classmethod
+    def from_text(cls, text: str) -> "Setting":
+        return cls.of(outline_of(text, Path()).tokens)
 
     def text(self, start: int = 0) -> str:
         return re.sub(r"(?<=[(\[]) | (?=[)\];])", "", " ".join(self.words[start:]))

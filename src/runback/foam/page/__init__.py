@@ -11,6 +11,7 @@ from pathlib import Path
 from runback.errors import RunbackError, as_runback_error
 from runback.foam.inputs.circumstances import shown_options
 from runback.foam.inputs.details import CaseDetails
+from runback.foam.inputs.rewritten import overruling
 from runback.foam.render import visualize
 from runback.foam.results.recap import Recap, compare, other_run, recaps_of
 from runback.foam.results.report import Question, ResultsReport, add_check
@@ -99,6 +100,7 @@ def _page(recap: Recap, verdict: str) -> bytes:
         report=recap.report,
         job=job,
         details=details,
+        overruling=overruling(details),
         drawn=drawn,
         resources=_resources(job) if job else "",
     )

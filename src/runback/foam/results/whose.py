@@ -1,7 +1,7 @@
 """Which run a case stands for, and a sentence that says whose numbers a report gives."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -70,10 +70,19 @@ def about_job(history: Sequence[Record]) -> str:
     job = history[-1]
     label = f' ("{history[0].label}")' if history[0].label else ""
     values = {str(parse_name(name)): value for name, value in CaseDetails.of(job).set_entries.items()}
-    changes = [f"{name}={value}" for name, value in values.items()]
+    overruled = CaseDetails.of(job).overruled
+    changes = [_with_value(name, value, overruled) for name, value in values.items()]
     others = [name for name in changes_since_submit(history) if name not in values]
     changes += [f"a changed {name}" for name in others if ":" not in name or name.partition(":")[0] not in others]
     return f"These are the numbers of job {job.job_id}{label}" + (f", with {some(changes)}." if changes else ".")
+
+
+def _with_value(entry: str, value: object, overruled: Mapping[str, str | None]) -> str:
+    if entry not in overruled:
+        return f"{entry}={value}"
+    if overruled[entry] is None:
+        return f"{entry}={value} unless its script changed that"
+    return f"{entry}={overruled[entry]} from its script, in place of your {value}"
 
 
 def about_folder(folder: Path) -> str:

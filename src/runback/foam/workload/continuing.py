@@ -15,6 +15,7 @@ from runback.foam.entries import Value, edited_files, parse_name
 from runback.foam.inputs import packing
 from runback.foam.inputs.comparing import worth_keeping
 from runback.foam.inputs.details import CaseDetails
+from runback.foam.inputs.rewritten import watch_list
 from runback.foam.restart import JobFiles, job_files, solves_over_results
 from runback.foam.script import OWN_RESTART, CaseScript, choose_script
 from runback.foam.workload.afterwards import files_for_afterwards
@@ -80,6 +81,7 @@ def _plan(source: Path, choices: CaseChoices, history: Sequence[Record], folder:
     details.compute = entries.stored
     details.script_args = script.args
     details.set_entries, details.replaced = before.set_entries, before.replaced
+    details.rewritten, details.overruled = {}, before.overruled
     details.note_entries(source, choices.set_entries)
     details.note_changed_files([*(item.name for item in items), *edits.deleted])
     if goes_on or not run:
@@ -91,7 +93,7 @@ def _plan(source: Path, choices: CaseChoices, history: Sequence[Record], folder:
         script=name,
         action="goes on with the run" if goes_on else "restarts the run" if run else f"runs {name}",
         items=items,
-        run_files=files.files | files_for_afterwards(script, entries.measurements),
+        run_files=files.files | files_for_afterwards(script, entries.measurements) | watch_list(in_case),
         identity=(given and given.name, content_hash([*named, *edits.own]), *asked),
         originals={item.name: in_case.get(item.name, "") for item in items},
         deleted=tuple(edits.deleted),

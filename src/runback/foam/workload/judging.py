@@ -15,6 +15,7 @@ from runback.foam.diagnosis.requests import (
 )
 from runback.foam.facts.folders import KEPT_LOGS
 from runback.foam.inputs.details import CaseDetails
+from runback.foam.inputs.rewritten import REWRITTEN_REQUEST, note_rewritten, overruling
 from runback.foam.installed import known_version, remember_version, version_in
 from runback.foam.measuring import MEASURED_REQUEST
 from runback.foam.reports import CaseMonitorReport
@@ -33,7 +34,8 @@ def wanted(jobs: Sequence[Record]) -> EvidenceRequests:
     ended = with_longer_tables(with_own_files(ENDED_REQUESTS, logs, scripts), len(jobs))
     if any(each.may_solve_twice for each in details):
         ended = with_logs_searched_whole(ended)
-    return EvidenceRequests(with_own_files(RUNNING_REQUESTS, logs), [*ended, MEASURED_REQUEST], KEPT_LOGS)
+    ended = [*ended, MEASURED_REQUEST, REWRITTEN_REQUEST]
+    return EvidenceRequests(with_own_files(RUNNING_REQUESTS, logs), ended, KEPT_LOGS)
 
 
 def judge(seen: Sighting) -> Judgement:
@@ -48,8 +50,11 @@ def judge(seen: Sighting) -> Judgement:
     if version not in (None, known_version(seen.job.cluster)) and _ran_the_setups_openfoam(evidence):
         remember_version(seen.job.cluster, version)
     report = CaseMonitorReport.of(diagnosis)
+    note_rewritten(details, seen.job, seen.found.excerpts, restarted=evidence.continued)
+    report.warnings = [*overruling(details), *report.warnings]
     if details.overview and (report.ok or report.error_category == "unphysical"):
-        report.case_summary = details.overview.gist(with_properties=True) or None
+        gist = details.overview.gist(with_properties=True)
+        report.case_summary = f"{details.overview_caveat()} {gist}".strip() if gist else None
     if report.ok:
         updated = [file for change in seen.job.inputs.changes for file in change.files]
         report.quantities, warnings = glance(evidence, updated)

@@ -12,6 +12,7 @@ from runback.foam.diagnosis.requests import may_solve_twice
 from runback.foam.inputs import packing
 from runback.foam.inputs.comparing import originals, worth_keeping
 from runback.foam.inputs.details import CaseDetails
+from runback.foam.inputs.rewritten import watch_list
 from runback.foam.restart import job_files
 from runback.foam.script import DEFAULT_SCRIPT, CaseScript, choose_script
 from runback.foam.workload.afterwards import files_for_afterwards
@@ -91,7 +92,7 @@ def plan_first_job(
         script=name,
         action=f"runs {name if chosen else details.solver}",
         items=items,
-        run_files=run.files | afterwards,
+        run_files=run.files | afterwards | watch_list(item.name for item in items),
         identity=(name, content_hash(items), *script.args),
         originals=originals(own, items),
         kept=worth_keeping(items),

@@ -41,7 +41,8 @@ def note_update(job: Record, entries: Mapping[str, Any], files: Mapping[str, byt
         details = CaseDetails.of(changed)
         details.note_entries(Path(job.source), entries)
         details.note_changed_files(files)
-        records.noted(job, details.model_dump(include={"set_entries", "replaced", "overview", "overview_warnings"}))
+        touched = {"set_entries", "replaced", "overruled", "overview", "overview_warnings"}
+        records.noted(job, details.model_dump(include=touched))
         history = [each for each in records.history(job) if each.created <= job.created]
     # Another machine takes the job up from this copy, and must not take it for the unchanged case.
     lines = script_text("inputs.sh", __package__) + call("replace_record", job.state_folder, keepsake(history))
