@@ -9,7 +9,7 @@ import pytest
 from runback.cluster.shell import ask
 from runback.errors import Unreachable
 from runback.settings import find_cluster
-from tests.foam.jobs.support import cavity, download, monitor, submit, tool
+from tests.foam.jobs.support import SERIAL, UNTIL_TOLD, cavity, download, finished, monitor, submit, tool
 from tests.site.fixtures import configure_site
 from tests.support import RUNBACK, eventually, reports
 
@@ -50,6 +50,19 @@ def test_once_the_shared_login_has_ended_all_calls_together_try_once(real_site, 
         assert "The shared login has ended" in tool("configure_cluster")["summary"]
     real_site.open_shared_login()
     assert monitor(job)["status"] in ("queued", "running")
+
+
+def test_with_no_login_no_job_is_said_to_run_and_with_a_new_one_it_is_followed_to_its_end(real_site, tmp_path):
+    case = cavity(tmp_path / "case", f"{UNTIL_TOLD}\n{SERIAL}")
+    job = submit(case)
+    real_site.end_shared_login()
+    repeat = submit(case)
+    assert repeat["ok"] is False and "The shared login has ended" in repeat["summary"]
+    assert monitor(job)["status"] == "unknown"
+    real_site.open_shared_login()
+    assert submit(case)["job_id"] == job["job_id"]
+    real_site.as_user(f"touch {job['remote_case_dir']}/go")
+    finished(job)
 
 
 def test_calls_side_by_side_try_once(real_site):

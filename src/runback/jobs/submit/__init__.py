@@ -95,7 +95,7 @@ def _is_current(request: SubmitRequest, result: Data) -> bool:
     told = [job for job in jobs if job.told]
     if (told and request.resubmit) or any(job.inputs.changes for job in jobs):
         return False
-    return all(report.ok is None for report in observe(told))
+    return all(report.ok is None and report.error_category != "host_unreachable" for report in observe(told))
 
 
 def _ended_with_its_trial(report: Data) -> bool:

@@ -3,6 +3,7 @@
 import os
 from datetime import timedelta
 
+from runback.errors import some
 from runback.jobs import next_poll
 from runback.jobs.background import Process
 from runback.jobs.reports import SubmitReport
@@ -30,7 +31,7 @@ def receipt(parcel: Parcel) -> SubmitReport:
         ok=None,
         status="submitted",
         summary=f"Job {job.job_id} {plan.action}{task_words}, with {limit_words}. {news}".strip(),
-        warnings=_trial_warnings(parcel, limit),
+        warnings=[*_repeat_warnings(parcel), *_trial_warnings(parcel, limit)],
         is_repeat=job.sender != Process.of(os.getpid()),
         tasks=tasks,
         time_limit=limit,
@@ -55,6 +56,17 @@ def stop_before_the_queue(parcel: Parcel, *, only_tries: bool) -> SubmitReport |
     else:
         return None
     return report.named(case_path=job.source).model_copy(update={"trial": job.trial})
+
+
+def _repeat_warnings(parcel: Parcel) -> list[str]:
+    """A job that is found again stays as it was first submitted."""
+    job, asked = parcel.job, parcel.resources.options
+    if job.never_starts:
+        return [f"Job {job.job_id} can never start. Its status tells why. Cancel it, and give other options."]
+    unused = [name for name in asked | job.options if asked.get(name, "") != job.options.get(name, "")]
+    if unused and job.is_live:
+        return [f"Job {job.job_id} keeps its own {some(unused)}. To change that, cancel it and submit again."]
+    return []
 
 
 def _objection(parcel: Parcel) -> SubmitReport | None:

@@ -7,7 +7,7 @@ from runback import calls
 from runback.cluster.upload import earlier_content_hash
 from runback.errors import WrongCall
 from runback.jobs.background import Process, request_key
-from runback.jobs.monitor import observe
+from runback.jobs.monitor import observe_surely
 from runback.jobs.places import extra_place
 from runback.jobs.records import Record, Records, Stage, open_records
 from runback.jobs.submit.planning import ExtraPaths, Parcel
@@ -59,7 +59,7 @@ def _with_news(parcels: list[Parcel], extras: ExtraPaths, resubmit: bool) -> lis
         keys = _fingerprints(records, parcels, extras)
         same = [job for each in _same_jobs(records, parcels, keys) for job in each]
     if not resubmit:
-        observe([job for job in same if job.stage is Stage.SUBMITTED and job.told])
+        observe_surely([job for job in same if job.stage is Stage.SUBMITTED and job.told])
     return keys
 
 
