@@ -111,3 +111,7 @@ def test_a_machine_with_no_scheduler_cannot_keep_a_budget(runback_home, tmp_path
 def test_a_limit_must_be_a_number(runback_home, value):
     write_config(runback_home / "config.toml", "local", {"max_core_hours": value})
     assert "max_core_hours of cluster 'local' is wrong" in reports("foam", "site")[1][0]["summary"]
+
+
+def test_a_sum_just_above_the_limit_does_not_read_as_the_limit(lab, tmp_path):
+    assert "may cost 2.001 core-hours" in submit(cavity(tmp_path / "case"), sbatch_args=["-t2:00:01"])["summary"]

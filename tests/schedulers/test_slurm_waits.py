@@ -11,19 +11,20 @@ partition|PartitionName=compute QoS=N/A MaxNodes=UNLIMITED MinNodes=0 TotalNodes
 partition|PartitionName=wide QoS=roomy MaxNodes=UNLIMITED MinNodes=3 TotalNodes=8
 partition|PartitionName=debug QoS=small MaxNodes=1 MinNodes=0 TotalNodes=4
 qos|normal|||||
-qos|small||mem=6G|cpu=2,gres/gpu=1|node=1|
+qos|small||mem=6G|cpu=2,gres/gpu=1|node=1|cpu=100|1.0|
+qos|cheap|||||cpu=100|0.25|
 qos|roomy|||cpu=64||
-qos|boost|OverPartQOS||cpu=64||2.0
-association|here|aero|||cpu=3
-association|here|aero|alice||
-association|here|teaching|||cpu=3
-association|there|teaching|||cpu=300
+qos|boost|OverPartQOS||cpu=64|||1.0|2.0
+association|here|aero|||cpu=3|cpu=200
+association|here|aero|alice|||
+association|here|teaching|||cpu=3|
+association|there|teaching|||cpu=300|
 """
 
 
-def wait(reason, partition="compute", qos="small", account="aero", site=SITE):
-    job = f"job|7 PENDING {partition} {qos} {account} cpu=4,mem=8G,node=2,gres/gpu=1\n"
-    return SCHEDULER.wait_of(QueueRow("7", QueueState.WAITING, "PENDING", reason=reason), job + site)
+def wait(reason, partition="compute", qos="small", account="aero", site=SITE, time="", least="0:00"):
+    job = f"job|7 PENDING {partition} {qos} {account} cpu=4,mem=8G,node=2,gres/gpu=1 {least}\n"
+    return SCHEDULER.wait_of(QueueRow("7", QueueState.WAITING, "PENDING", time, reason), job + site)
 
 
 @pytest.mark.parametrize(
@@ -67,6 +68,12 @@ def test_each_kind_of_reason(outlook, words, reasons):
         ("QOSMaxCpuPerUserLimit", {"site": ""}, False),
         ("AssocGrpCpuLimit", {"account": "teaching"}, False),
         ("AssocGrpCpuLimit", {"qos": "boost"}, False),
+        ("QOSGrpCPURunMinutesLimit", {"time": "26:00"}, True),
+        ("QOSGrpCPURunMinutesLimit", {"time": "25:00"}, False),
+        ("QOSGrpCPURunMinutesLimit", {"time": "26:00", "least": "10:00"}, False),
+        ("QOSGrpCPURunMinutesLimit", {"time": "26:00", "qos": "cheap"}, False),
+        ("AssocGrpCPURunMinutesLimit", {"time": "1:00:00"}, True),
+        ("AssocGrpCPURunMinutesLimit", {"time": "26:00"}, False),
         ("PartitionTimeLimit", {"partition": "debug,compute"}, False),
         ("PartitionNodeLimit", {"partition": "debug"}, True),
         ("PartitionNodeLimit", {"partition": "wide"}, True),

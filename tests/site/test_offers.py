@@ -124,6 +124,17 @@ def test_a_wrong_name_is_answered_with_the_right_ones(real_site, tmp_path, optio
     assert right in tool("configure_cluster", quick_args=[option])["warnings"][0]
 
 
+@pytest.mark.parametrize(("option", "right"), [("--partiton=debug", "'--partition'?"), ("--time=2h", "=02:00:00")])
+def test_a_misspelt_option_is_answered_with_its_spelling(real_site, tmp_path, option, right):
+    summary = submit(cavity(tmp_path / "case"), sbatch_args=[option])["summary"]
+    assert right in summary and "allows at most" not in summary
+
+
+def test_a_job_that_died_of_a_wrong_module_names_it(real_site, runback_home, tmp_path):
+    configure_site(real_site, runback_home, setup="module load OpenFOAM/2412")
+    assert '"OpenFOAM/2412"' in ended(submit(cavity(tmp_path / "case")))["summary"]
+
+
 def test_a_wrong_module_and_a_closed_partition_are_answered_with_the_right_ones(real_site, runback_home, tmp_path):
     configure_site(real_site, runback_home, setup="module purge; module load OpenFoam/2412", sbatch_args=["-p private"])
     right = "The site has openfoam/v2412, openfoam/v1912"
@@ -164,7 +175,7 @@ def test_nodes_that_cannot_see_the_base_folder_are_named(real_site, runback_home
 
 @pytest.mark.parametrize(
     "options",
-    ["-n1 -c2", "-N2 --ntasks-per-node=2", "-n3 --exclusive", "-p whole"],
+    ["-n1 -c2", "-N2 --ntasks-per-node=2", "-n3 --exclusive", "-p whole", "-w node1,node2"],
 )
 def test_the_budget_counts_the_cores_that_slurm_allocates(real_site, runback_home, tmp_path, options):
     real_site.admin("scontrol", "create", "PartitionName=whole", "Nodes=ALL", "OverSubscribe=EXCLUSIVE")

@@ -69,6 +69,7 @@ def test_each_job_says_whether_it_can_start(real_site, tmp_path, hide):
         "can never start: its partition is not open to your account": waiting("private", "-pprivate"),
         "starts when other jobs end (QOSMaxCpuPerUserLimit)": waiting("second", "--qos=small"),
         "starts when other jobs end (QOSGrpCPURunMinutesLimit)": waiting("minutes", "--qos=metered", "-t20"),
+        "can never start: it asks for 60 cpu-minutes, and its QOS allows 30": waiting("hour", "--qos=metered", "-t60"),
         "can't start now: it is held": waiting("held", "--hold"),
     }
     for words, job in expected.items():
@@ -78,7 +79,8 @@ def test_each_job_says_whether_it_can_start(real_site, tmp_path, hide):
         assert bool(report.get("next_poll_seconds")) != never
         assert report["next_steps"] or "other jobs" in words
     real_site.admin("scontrol", "requeuehold", first["job_id"])
-    assert "It was requeued" in once_it_says(first, "it is held")["summary"]
+    held = once_it_says(first, "it is held")
+    assert "It was requeued" in held["summary"] and not held.get("starts_at")
     hide("sacctmgr")
     assert monitor(too_large)["ok"] is None  # With no proof, it is not called hopeless.
 
@@ -103,6 +105,18 @@ def test_no_wait_goes_on_for_a_job_that_can_never_start(real_site, tmp_path):
     assert "its QOS allows 2" in tried["summary"]
     queued = real_site.admin("squeue", "--noheader", "--format=%i").split()
     assert tool("remove_openfoam_job", job_id=queued[0])["status"] != "removed"
+
+
+def test_a_repeated_submit_tells_what_it_left_as_it_was(real_site, tmp_path):
+    case = cavity(tmp_path / "case")
+    hopeless = submit(case, sbatch_args=["-pprivate"])
+    once_it_says(hopeless, "can never start")
+    assert "can never start" in " ".join(submit(case, sbatch_args=["-pprivate"])["warnings"])
+    corrected = submit(case, sbatch_args=["-pcompute", "--hold"])
+    assert corrected["job_id"] != hopeless["job_id"]
+    again = submit(case, sbatch_args=["-pcompute", "-t5"])
+    assert again["job_id"] == corrected["job_id"]
+    assert "keeps its own time, hold" in " ".join(again["warnings"])
 
 
 def test_a_job_with_a_start_time_gives_it(real_site, tmp_path):

@@ -99,8 +99,8 @@ def _waiting(seen: Sighting, reason: str) -> MonitorReport:
 
 def _expected_start(seen: Sighting) -> int | None:
     starts = seen.row.starts if seen.row and seen.phase is Phase.QUEUED else None
-    never = seen.wait is not None and seen.wait.outlook is Outlook.NEVER
-    return starts if starts and 0 < starts - time.time() < _FARTHEST_START_S and not never else None
+    is_stuck = seen.wait is not None and (seen.wait.outlook is Outlook.NEVER or seen.wait.is_held)
+    return starts if starts and 0 < starts - time.time() < _FARTHEST_START_S and not is_stuck else None
 
 
 def _failure_from_outside(seen: Sighting) -> tuple[str, str] | None:

@@ -102,6 +102,10 @@ class Wait:
     """Follows "Job 12 is waiting:", "Job 12 can't start now:" or "Job 12 can never start:"."""
     remedy: str = ""
 
+    @property
+    def is_held(self) -> bool:
+        return self.why.startswith("it is held")
+
 
 class Interruption(StrEnum):
     """What took a job's nodes from it."""
@@ -219,6 +223,10 @@ class Scheduler(ABC):
 
     @abstractmethod
     def refusal_reason(self, text: str) -> str: ...
+
+    def right_spelling(self, refusal: str) -> str:
+        """A sentence, if the scheduler could not even read an option."""
+        return ""
 
     def directive_lines(self, text: str) -> list[str]:
         """Unlike the schedulers themselves, this also finds those that follow the first command."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import chain
 
 from runback.cluster.schedulers import (
     Attempt,
@@ -21,7 +22,7 @@ from runback.cluster.schedulers import (
     slurm_waits,
 )
 from runback.cluster.schedulers.layout import SiteLayout
-from runback.errors import WrongCall
+from runback.errors import WrongCall, did_you_mean
 
 _LONG_NAMES = {
     "a": "array", "A": "account", "b": "begin", "B": "extra-node-info", "c": "cpus-per-task", "C": "constraint",
@@ -68,7 +69,9 @@ class Slurm(Scheduler):
     not_inherited = ("begin", "deadline", "dependency")
     not_for_quick_runs = ("hold", "requeue", "signal", "time-min", "exclusive", "mail-type", "mail-user", "job-name")
     name_options = {"partition": "partition", "account": "account", "qos": "qos"}
-    how_to_count_cores = "plain numbers for --nodes, --ntasks and --cpus-per-task, with full names, and a --partition"
+    how_to_count_cores = (
+        "plain numbers for --nodes, --ntasks and --cpus-per-task, with full names, a --partition, and no file of nodes"
+    )
     states = {
         **{state.value: state for state in QueueState if state.is_end},
         **dict.fromkeys(_WAITING, QueueState.WAITING),
@@ -158,6 +161,12 @@ class Slurm(Scheduler):
             return f"{reason.partition(' (job submit limit')[0]} ({', '.join(dict.fromkeys(limits))})"
         return reason
 
+    def right_spelling(self, refusal: str) -> str:
+        if unknown := re.search(r"unrecognized option .(--[\w-]+)", refusal):
+            known = [f"--{name}" for name in (*_LONG_NAMES.values(), *_LAYOUT, *chain(*_EXCLUSIVE))]
+            return did_you_mean(unknown[1], known, 0.7).strip() or "`sbatch --help` lists the options."
+        return "Write it as in --time=02:00:00 or --time=1-12:00:00." if "Invalid --time" in refusal else ""
+
     def is_submit_limit(self, refusal: str) -> bool:
         """Any other limit refuses a job only for its own size or time, which waiting doesn't change."""
         return bool(_SUBMIT_LIMIT.search(" ".join(_NAMED_LIMIT.findall(refusal)) or refusal))
@@ -169,7 +178,7 @@ class Slurm(Scheduler):
         return slurm_cores.most_cores(options, layout.partitions_named(self.names_in(options, "partition")))
 
     def wait_of(self, row: QueueRow, limits: str = "") -> Wait | None:
-        return slurm_waits.wait_of(row, limits)
+        return slurm_waits.wait_of(row, limits, self.seconds(row.time_limit))
 
     def state_in_output(self, output: str) -> QueueState | None:
         reasons = _KILL_NOTICE.findall(output)

@@ -26,19 +26,20 @@ list_jobs() {
 # list_limits SITE ROWS: each row starts with its kind. The usual reasons to wait need none of it.
 list_limits() {
     local reasons jobs accounts site=(${1:+"--clusters=$1"}) show=(timeout 5 sacctmgr --noheader --parsable2 show)
-    local qos=format=Name,Flags,GrpTRES,MaxTRESPU,MaxTRESPA
-    reasons=$(awk -F '|' '$2 == "PENDING" && $4 !~ /Jobs|RunMin/ { print $4 }' <<<"$2")
+    local qos=format=Name,Flags,GrpTRES,MaxTRESPU,MaxTRESPA,GrpTRESRunMins,UsageFactor
+    reasons=$(awk -F '|' '$2 == "PENDING" && $4 !~ /Jobs|RunMinsPer/ { print $4 }' <<<"$2")
     [[ $reasons =~ Max|Grp|QOS|Partition|Bad|Allowed|permitted ]] || return 0
     unset "${!SQUEUE_@}"
     jobs=$(timeout 10 squeue "${site[@]}" --noheader --all --user="$UID" \
-        --Format=jobid:40,state:30,partition:200,qos:200,account:200,tres-alloc:400 | tr -s ' ' | sed 's/^/job|/')
+        --Format=jobid:40,state:30,partition:200,qos:200,account:200,tres-alloc:400,mintime:20 |
+        tr -s ' ' | sed 's/^/job|/')
     echo "$jobs"
     timeout 10 scontrol "${site[@]}" --all --oneliner show partition | sed 's/^/partition|/'
     [[ $reasons =~ Grp|PerUser|PerAccount ]] || return 0
     { "${show[@]}" qos "$qos,LimitFactor" || "${show[@]}" qos "$qos"; } | sed 's/^/qos|/' # An old Slurm lacks it.
     [[ $reasons == *AssocGrp* ]] || return 0
     accounts=$(awk '{ print $5 }' <<<"$jobs" | sort -u | paste -sd ,)
-    "${show[@]}" associations "account=$accounts" format=Cluster,Account,User,Partition,GrpTRES |
+    "${show[@]}" associations "account=$accounts" format=Cluster,Account,User,Partition,GrpTRES,GrpTRESRunMins |
         awk -F '|' -v user="$(id -un)" '$3 == "" || $3 == user { print "association|" $0 }'
 }
 

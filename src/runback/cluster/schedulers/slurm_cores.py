@@ -37,10 +37,9 @@ def _cores_in(partition: Partition, options: Options) -> int | None:
         return int(text)
 
     nodes = max(map(int, re.split("[-,]", options.get("nodes") or "0")))
-    if not nodes and re.search(r"[,\[/]", options.get("nodelist") or ""):
-        return None
+    listed = 0 if nodes else _count_hosts(options.get("nodelist") or "")
     per_node, per_task = number("ntasks-per-node"), number("cpus-per-task") or 1
-    tasks = max(number("ntasks"), nodes * per_node, nodes, 1)
+    tasks = max(number("ntasks"), nodes * per_node, nodes, listed * per_node, listed, 1)
     if per_node and not nodes:
         nodes = math.ceil(tasks / per_node)
     most_nodes, memory_per_cpu = nodes or tasks, _megabytes(options.get("mem-per-cpu"))
@@ -51,7 +50,7 @@ def _cores_in(partition: Partition, options: Options) -> int | None:
             usable = partition.cpus_per_node
             if memory_per_cpu and partition.memory_mb:
                 usable = min(usable, int(partition.memory_mb // memory_per_cpu))
-            most_nodes = math.ceil(tasks / max(usable // per_task, 1))
+            most_nodes = max(math.ceil(tasks / max(usable // per_task, 1)), listed)
         return most_nodes * partition.cpus_per_node
     least_per_node = number("mincpus")
     if share := partition.memory_per_cpu_mb:
@@ -60,6 +59,19 @@ def _cores_in(partition: Partition, options: Options) -> int | None:
             least_per_node = partition.cpus_per_node or 0
         least_per_node = max(least_per_node, math.ceil(_megabytes(options.get("mem")) / share))
     return max(tasks * per_task, most_nodes * least_per_node)
+
+
+def _count_hosts(nodelist: str) -> int:
+    """Of a list such as login,node[1-4,7]. A job gets each of them."""
+    if "/" in nodelist:  # It names a file.
+        raise ValueError(nodelist)
+
+    def size(ranges: str) -> int:
+        ends = ([int(end) for end in part.split("-")] for part in ranges.split(","))
+        return sum(abs(each[-1] - each[0]) + 1 for each in ends)
+
+    names = re.findall(r"(?:\[.*?\]|[^,\s])+", nodelist)
+    return sum(math.prod(map(size, re.findall(r"\[(.*?)\]", name))) for name in names)
 
 
 def _megabytes(text: str | None) -> float:

@@ -85,7 +85,7 @@ _WAITS = {
     r"^Licenses": Wait(Outlook.IN_TURN, "the licences that it needs are in use"),
     r"^(Prolog|Cleaning)": Wait(Outlook.IN_TURN, "its nodes are being made ready"),
 }
-_QOS_COLUMNS: list[str] = ["Flags", "Grp", "PerUser", "PerAccount", "LimitFactor"]
+_QOS_COLUMNS: list[str] = ["Flags", "Grp", "PerUser", "PerAccount", "RunMinutes", "UsageFactor", "LimitFactor"]
 _UNITS = {"": 1, "K": 2**-10, "M": 1, "G": 2**10, "T": 2**20, "P": 2**30}
 _NOUNS = {"cpu": "CPUs", "node": "nodes", "mem": "MB of memory"}
 
@@ -97,6 +97,7 @@ class _ListedJob:
     qos: str
     account: str
     asked: str
+    least_time: str = ""
 
 
 class _SiteLimits:
@@ -108,35 +109,36 @@ class _SiteLimits:
             rows[kind].append(cells)
         listed = ("".join(cells).split() for cells in rows["job"])
         partitions = (dict(re.findall(r"(\w+)=(\S*)", "|".join(cells))) for cells in rows["partition"])
-        self.jobs = {words[0]: _ListedJob(*words[1:]) for words in listed if len(words) == 6}
+        self.jobs = {words[0]: _ListedJob(*words[1:]) for words in listed if len(words) in (6, 7)}
         self.partitions = {each.get("PartitionName"): each for each in partitions}
         self.qos = {name: dict(zip(_QOS_COLUMNS, cells, strict=False)) for name, *cells in rows["qos"]}
-        self.associations = [cells for cells in rows["association"] if len(cells) == 5]
+        self.associations = [cells for cells in rows["association"] if len(cells) == 6]
 
     def limit(self, job: _ListedJob, reason: str, resource: str) -> float | None:
         """The shared limit that the reason names."""
         own = self.qos.get(job.qos, {})
         if reason.startswith("Assoc"):
-            return None if own.get("LimitFactor") else self._limit_of_account(job, resource)
+            return None if own.get("LimitFactor") else self._limit_of_account(job, reason, resource)
         if job.partition not in self.partitions:
             return None
         ranked = [self.qos.get(self.partitions[job.partition].get("QoS", ""), {}), own]
         if "OverPartQOS" in own.get("Flags", ""):
             ranked.reverse()
-        column = next(name for name in ("Grp", "PerUser", "PerAccount") if name in reason)
+        column = next(name for name in ("RunMinutes", "Grp", "PerUser", "PerAccount") if name in reason)
         limits = (_amounts(qos.get(column, "")) for qos in ranked)
         return next((each[resource] for each in limits if resource in each), None)
 
-    def _limit_of_account(self, job: _ListedJob, resource: str) -> float | None:
+    def _limit_of_account(self, job: _ListedJob, reason: str, resource: str) -> float | None:
         """One database may serve several clusters, so only the most generous of them proves anything."""
         by_cluster: dict[str, list[float]] = defaultdict(list)
-        for cluster, account, _, partition, limits in self.associations:
+        for cluster, account, _, partition, at_a_time, minutes in self.associations:
+            limits = minutes if "RunMinutes" in reason else at_a_time
             if account == job.account and partition in ("", job.partition):
                 by_cluster[cluster].append(_amounts(limits).get(resource, float("inf")))
         return max(map(min, by_cluster.values()), default=None)
 
 
-def wait_of(row: QueueRow, listed_limits: str) -> Wait | None:
+def wait_of(row: QueueRow, listed_limits: str, time_limit_s: int | None) -> Wait | None:
     """What the reason alone suggests, made as sure as the site's limits allow."""
     if (wait := _suggested_by(row.reason)) is None:
         return None
@@ -146,6 +148,8 @@ def wait_of(row: QueueRow, listed_limits: str) -> Wait | None:
         return replace(wait, outlook=Outlook.BLOCKED) if wait.outlook is Outlook.NEVER else wait
     if job and wait is _NODE_COUNT:
         return _for_node_count(job, site.partitions.get(job.partition, {}))
+    if job and time_limit_s and re.search(r"Grp\w*RunMinutes", row.reason):
+        return _for_running_minutes(job, row.reason, site, time_limit_s / 60)
     if job and wait is _OTHER_JOBS and re.search(_SHARED, row.reason) and not re.search("Jobs|RunMin", row.reason):
         return _for_shared_limit(job, row.reason, site)
     if wait.outlook is Outlook.NEVER and not job and "Dependency" not in row.reason:
@@ -159,16 +163,34 @@ def _suggested_by(reason: str) -> Wait | None:
     return next((wait for pattern, wait in _WAITS.items() if re.search(pattern, reason.replace("_", " "))), None)
 
 
-def _for_shared_limit(job: _ListedJob, reason: str, site: _SiteLimits) -> Wait:
-    for resource, asked in _amounts(job.asked).items():
+def _excess(job: _ListedJob, reason: str, site: _SiteLimits, minutes: float | None = None) -> str | None:
+    """In words, if the job alone is above the shared limit that the reason names."""
+    for resource, amount in _amounts(job.asked).items():
+        asked = amount if minutes is None else amount * minutes
+        unit = _NOUNS.get(resource, resource) if minutes is None else f"{resource}-minutes"
         is_named = resource.partition("/")[0] in reason.lower()
         if is_named and (limit := site.limit(job, reason, resource)) is not None and asked > limit:
             whose = f"the account {job.account}" if reason.startswith("Assoc") else "its QOS"
-            why = f"it asks for {asked:.0f} {_NOUNS.get(resource, resource)}, and {whose} allows {limit:.0f} at a time"
-            return Wait(Outlook.NEVER, why, _OTHER_QOS)
+            return f"it asks for {asked:.0f} {unit}, and {whose} allows {limit:.0f} at a time"
+    return None
+
+
+def _for_shared_limit(job: _ListedJob, reason: str, site: _SiteLimits) -> Wait:
+    if why := _excess(job, reason, site):
+        return Wait(Outlook.NEVER, why, _OTHER_QOS)
     if "PerUser" in reason and all(each.state == "PENDING" for each in site.jobs.values()):
         why = "none of your jobs runs, so it may by itself be larger than your QOS allows"
         return Wait(Outlook.BLOCKED, why, f"If that lasts: {_OTHER_QOS}")
+    return _OTHER_JOBS
+
+
+def _for_running_minutes(job: _ListedJob, reason: str, site: _SiteLimits, minutes: float) -> Wait:
+    """A QOS may weight the time, and Slurm may shorten that of a job with --time-min."""
+    factor = site.qos.get(job.qos, {}).get("UsageFactor")
+    if not factor or re.search("[1-9]", job.least_time):
+        return _OTHER_JOBS
+    if why := _excess(job, reason, site, minutes * float(factor)):
+        return Wait(Outlook.NEVER, why, f"{_AGAIN} a shorter --time, fewer cores, or another QOS.")
     return _OTHER_JOBS
 
 

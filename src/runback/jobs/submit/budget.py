@@ -1,5 +1,6 @@
 """Hold what a call may cost against the cluster's `max_core_hours`, before anything is queued."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -52,8 +53,9 @@ def require_budget(cluster: Cluster, jobs: Sequence[Resources], quick_runs: Sequ
     hours = sum(count * claim.cores * claim.seconds for claim, count in claims.items()) / 3600
     if hours > budget:
         terms = some([_term(claim, count) for claim, count in claims.items()])
-        problem = f"The call was refused: it may cost {round(hours, 3):.10g} core-hours ({terms}), and {limit}."
-        raise OverBudget(problem, f"Ask for less time or fewer cores. Or else: {ask_user('raise the limit')}.")
+        rounded_up = math.ceil(round(hours * 1000, 6)) / 1000
+        problem = f"The call was refused: it may cost {rounded_up:.10g} core-hours ({terms}), and {limit}."
+        raise OverBudget(problem, f"{ask_user('raise the limit')}, or ask for less time or fewer cores.")
 
 
 def require_budget_before_planning(cluster: Cluster, asked: Sequence[str], script_name: str, script_text: str) -> None:

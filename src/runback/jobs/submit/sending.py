@@ -172,6 +172,6 @@ def _refusal(job: Record, text: str, layout: SiteLayout) -> RunbackError:
     remedy = f"Correct {option('sbatch_args')} or the script's {job.scheduler.directive} lines, and submit it again."
     if _TOO_MUCH.search(reason):
         remedy = f"It can never start with these options. {remedy}"
-    allowed = what_is_allowed(job.scheduler, job.options, layout)
+    allowed = job.scheduler.right_spelling(text) or what_is_allowed(job.scheduler, job.options, layout)
     problem = f"{job.scheduler.name} refused the job: {reason.rstrip('.')}. {allowed}"
     return Failed(problem.strip(), remedy, "scheduler", log=text)
