@@ -85,7 +85,7 @@ def test_a_label_is_a_glob_in_any_letter_case(tmp_path):
     assert ids(label="FINE*") == [5, 1]
     assert ids(label="fine") == [5]
     assert ids(label="＊网格") == [2]
-    assert ids(label="nu[0]") == [3]
+    assert ids(label="nu[0]") == ids(label="nu[0]*") == [3]
     assert list_jobs(label="mesh").next_steps == ["To find it within a label, give *mesh*"]
 
 
@@ -128,3 +128,8 @@ def test_what_is_no_date_is_refused(typed):
 def test_a_date_that_can_be_read_in_two_ways_is_refused():
     with pytest.raises(WrongCall, match="2026-02-03 or 2026-03-02"):
         moment("2/3/2026", NOW)
+
+
+def test_running_is_said_to_count_as_submitted(tmp_path):
+    recorded((tmp_path, ended("failed")))
+    assert "No job is submitted (which stands for queued and running)" in list_jobs(status="running").summary

@@ -109,7 +109,8 @@ def _of_case(jobs: list[Record], typed: str) -> list[Record]:
 def _labelled(jobs: list[Record], typed: str) -> list[Record]:
     pattern = _plain(typed)
     labels = {job.label: _plain(job.label) for job in jobs if job.label}
-    chosen = {label for label, plain in labels.items() if plain == pattern or fnmatchcase(plain, pattern)}
+    globs = (pattern, pattern.replace("[", "[[]"))  # Brackets may be part of the label.
+    chosen = {label for label, plain in labels.items() if any(fnmatchcase(plain, glob) for glob in globs)}
     if chosen:
         return [job for job in jobs if job.label in chosen]
     summary = f"No job has the label {_cut(typed)!r}."
@@ -128,7 +129,10 @@ def _since(jobs: list[Record], start: datetime) -> list[Record]:
 def _in_status(jobs: list[Record], statuses: set[str]) -> list[Record]:
     if found := [job for job in jobs if _status(job) in statuses]:
         return found
-    raise _NoneFits(f"No job has that status. As last seen: {tally(Counter(map(_status, jobs)))}.")
+    note = " (which stands for queued and running)" if "submitted" in statuses else ""
+    raise _NoneFits(
+        f"No job is {' or '.join(sorted(statuses))}{note}. As last seen: {tally(Counter(map(_status, jobs)))}."
+    )
 
 
 def _about_live_jobs(jobs: Sequence[Record]) -> list[str]:

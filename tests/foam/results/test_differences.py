@@ -10,6 +10,8 @@ import pytest
 from runback.cluster.schedulers import Attempt, Interruption
 from runback.foam.entries import edited_files
 from runback.foam.inputs.two_runs import differences_between
+from runback.foam.results.recap import Recap
+from runback.foam.results.report import ResultsReport
 from runback.foam.workload import WORKLOAD
 from runback.foam.workload.planning import plan_first_job
 from runback.foam.workload.terms import CaseChoices
@@ -233,3 +235,10 @@ def test_hundreds_of_differences_fit_in_a_reply_and_a_file_has_them_all(case):
     assert len(json.dumps(report)) <= 10_000 and "300 differences" in report["summary"]
     assert report["differences"][0] == {"entry": "constant/more:名0", "this": "2", "other": "1"}
     assert len(json.loads(Path(report["full_report"]).read_text(encoding="utf-8"))["differences"]) == 300
+
+
+def test_the_memory_of_a_short_job_is_not_compared(case):
+    for seconds, is_compared in ((1, False), (60, True)):
+        job = job_of(case).model_copy(update={"attempts": (Attempt(seconds, 1, peak_memory_mb=50),)})
+        facts = Recap(ResultsReport(ok=True, status="finished", summary=""), [job]).facts()
+        assert ("cost/peak_memory_mb" in facts) == is_compared

@@ -50,6 +50,7 @@ def test_two_jobs_are_compared_after_a_continuation_and_after_all_else_is_gone(l
     assert compared(longer, first)[1] == rows | later
     report, own = compared(longer, second)
     assert own == later
+    assert "includes that of the earlier jobs" in " ".join(report["warnings"])
     assert {"name": "physics/time", "this": 1, "other": 0.5, "change": 0.5, "percent": 100} in report["compared"][
         "numbers"
     ]

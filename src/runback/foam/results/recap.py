@@ -18,6 +18,9 @@ from runback.jobs.lookup import Named, Target
 from runback.jobs.marker import Marker
 from runback.jobs.records import Record, open_records
 
+_MEMORY_IS_CHANCE_S = 10
+"""Memory is sampled, so a shorter job's peak is mostly missed."""
+
 
 @dataclass(frozen=True)
 class Recap:
@@ -57,6 +60,8 @@ class Recap:
         numbers["mesh/cells"] = self.report.mesh.cells if self.report.mesh else None
         if self.cost:
             numbers |= {f"cost/{name}": value for name, value in self.cost.model_dump().items()}
+            if self.cost.elapsed_s < _MEMORY_IS_CHANCE_S:
+                del numbers["cost/peak_memory_mb"]
         return numbers
 
 
@@ -98,6 +103,8 @@ def compare(this: Recap, other: Recap) -> None:
     for each in (this, other):
         if not each.history:
             warnings.append(f"There is no record of what ran in {each.name}, so only the numbers are compared.")
+        elif len(each.history) > 1 and each.cost:
+            warnings.append(f"The cost of {each.name} includes that of the earlier jobs in its folder.")
     if other.report.ok is not True:
         warnings.append(f"About {other.name}: {other.verdict}")
     report.warnings = [*warnings, *report.warnings]
