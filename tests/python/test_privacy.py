@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import sys
 import tempfile
 
 import psutil
@@ -27,13 +29,33 @@ def settings(write):
     write("settings.env", "DB=hunter2\nHOST=vault.example\nSPAN=6 m\nLOAD=2,5e3")
 
 
-def test_text_shows_only_if_it_is_a_number_or_stands_in_the_source_or_the_traceback(run, python, settings):
+def test_text_shows_only_if_it_stands_in_the_source_or_the_traceback(run, python, settings):
     report = run(READS, python=python)
     variables = report.error_values[0]["variables"]
-    assert variables["settings"] == {"DB": "<str of 7>", "HOST": "<str of 13>", "SPAN": "6 m", "LOAD": "2,5e3"}
+    load = "<str of 5, a number with a comma>"
+    assert variables["settings"] == {"DB": "<str of 7>", "HOST": "<str of 13>", "SPAN": "6 m", "LOAD": load}
     assert (variables["cell"], variables["method"]) == ("6 m", "fast")
     assert "hunter2" not in report.model_dump_json()
     assert "vault" not in report.model_dump_json()
+
+
+def test_digits_that_were_read_stay_hidden_as_text_key_number_and_column(run, write):
+    write("p.csv", "phone,card,pin,E,2024\n13800138123,4111222233334444,7391,2.05e11,0.5\n")
+    source = """
+import csv, pandas
+row = next(csv.DictReader(open("p.csv")))
+by_number = {row["phone"]: 1, row["phone"][::-1]: 2, f"card {row['card']}": 3, row["pin"]: 4}
+table, headless = pandas.read_csv("p.csv"), pandas.read_csv("p.csv", skiprows=1)
+pins, cards, phone, modulus = table.pin, table.card.to_numpy(), int(row["phone"]), float(row["E"])
+row["nope"]
+"""
+    variables = run(source, python=sys.executable).error_values[0]["variables"]
+    assert not re.search(r"3800|4\.?111|7391", json.dumps(variables))
+    assert variables["row"]["pin"] == "<str of 4, a number>"
+    assert list(variables["by_number"].values()) == [1, 2, 3, 4]
+    assert (variables["phone"], variables["modulus"]) == ("<11 digits>", 2.05e11)
+    assert "from 2.05e+11" in variables["table"]["columns"]["E"]
+    assert "from 0.5" in variables["table"]["columns"]["2024"]
 
 
 def test_show_text_gives_the_rest(run, settings):

@@ -30,22 +30,47 @@ _SECRET_NAME = re.compile(
 )
 _PASSWORD_IN_ADDRESS = re.compile(r"(?<=://)[^/\s@]+(?=@)")
 _ANSWER_TO_GETPASS = re.compile(r"\b(\w+) *= *(?:getpass\.)?getpass\(")
+_NUMBER_IN_KEY = re.compile(r"^\s*\d{4,}\s*$|\d(?:[ -]?\d){6,}")
+_YEAR_OR_DATE = re.compile(r"(19|20)\d\d(-\d\d-\d\d( \d\d)?)?")
+# From so many digits on, a whole number may be a phone or an account. A table was read, so there it may be a PIN too.
+_PRIVATE_DIGITS, _PRIVATE_DIGITS_IN_TABLE = 9, 4
 _NOT_DATA = (types.ModuleType, types.FunctionType, types.BuiltinFunctionType, types.MethodType, type)
 
 
 class _TextRule:
-    """Decides how much of a text is shown."""
+    """Decides how much of a text is shown, or of a number that may have been one."""
 
     def __init__(self, secrets: list[str], known: str | None) -> None:
         """`known` is the source and the traceback. With None, any text may show."""
         self._secrets, self._known = secrets, known
 
     def value(self, text: str, kind: type) -> str:
-        if self._known is None or _is_number(text) or text in self._known or repr(text[:4000])[1:-1] in self._known:
-            return self.key(text)
-        return f"<{kind.__name__} of {len(text)}>"
+        if self._may_show(text):
+            return self._without_secrets(text)
+        looks = "" if not _is_number(text) else ", a number with a comma" if "," in text else ", a number"
+        return f"<{kind.__name__} of {len(text)}{looks}>"
 
     def key(self, text: str) -> str:
+        """Keys may be data too: those of a lookup by account, or the first row of a table without a header."""
+        return _NUMBER_IN_KEY.sub(self._digits_in_key, self._without_secrets(text))
+
+    def hidden_number(self, number: float, least_digits: int) -> str | None:
+        """What stands for a number that may identify someone. A round one, such as 2.05e11, is a measurement."""
+        if not 10 ** (least_digits - 1) <= number < 1e19 or number % 1:
+            return None
+        digits = str(int(number))
+        is_round = len(digits.rstrip("0")) <= len(digits) / 2
+        return None if is_round or self._may_show(digits) else f"<{len(digits)} digits>"
+
+    def _digits_in_key(self, found: re.Match[str]) -> str:
+        if self._may_show(found[0]) or _YEAR_OR_DATE.fullmatch(found[0].strip()):
+            return found[0]
+        return f"<{sum(map(str.isdigit, found[0]))} digits>"
+
+    def _may_show(self, text: str) -> bool:
+        return self._known is None or text in self._known or repr(text[:4000])[1:-1] in self._known
+
+    def _without_secrets(self, text: str) -> str:
         text = text[:10_000]
         for secret in self._secrets:
             text = text.replace(secret, "<hidden>")
@@ -102,7 +127,9 @@ def _described(value: Any, rule: _TextRule, levels: int) -> Any:
 def _by_type(value: Any, rule: _TextRule, levels: int) -> Any:
     kind = type(value)
     library = str(kind.__module__).partition(".")[0]
-    if value is None or kind in (bool, int, float, complex, range):
+    if kind in (int, float):
+        return rule.hidden_number(value, _PRIVATE_DIGITS) or json_safe(value)
+    if value is None or kind in (bool, complex, range):
         return json_safe(value)
     if kind is str or library == "pathlib":
         return rule.value(str(value), kind)
@@ -111,11 +138,13 @@ def _by_type(value: Any, rule: _TextRule, levels: int) -> Any:
     if library in ("datetime", "decimal", "fractions"):
         return safe_text(str(value), _TEXT_CHARS)
     if library == "numpy":
-        return _described(value.item(), rule, 0) if value.shape == () else _array(kind.__name__, value)
+        if value.shape == ():
+            return _described(value.item(), rule, 0)
+        return _array(kind.__name__, value, rule, _PRIVATE_DIGITS)
     if library == "pandas" and hasattr(value, "columns"):
-        return _table(value)
+        return _table(value, rule)
     if library == "pandas":
-        return _array(kind.__name__, value.to_numpy())
+        return _array(kind.__name__, value.to_numpy(), rule, _PRIVATE_DIGITS_IN_TABLE)
     if library in ("scipy", "torch", "xarray", "polars", "jax", "jaxlib", "cupy"):
         return f"{kind.__name__}, shape {tuple(value.shape)}, {getattr(value, 'dtype', 'a table')}"
     if kind in (list, tuple, set, frozenset) or (library == "collections" and kind.__name__ == "deque"):
@@ -127,16 +156,21 @@ def _by_type(value: Any, rule: _TextRule, levels: int) -> Any:
     if not levels or not (fields or fields is value):
         return f"<{kind.__name__}>"
     entries = itertools.islice(dict.items(fields), _ITEMS * 2)
-    shown = {
-        rule.key(key) if type(key) is str else str(_described(key, rule, 0)): _described(item, rule, levels - 1)
-        for key, item in entries
-        if not _is_secret(key) and (fields is value or not key.startswith("_"))
-    }
+    shown: dict[str, Any] = {}
+    for key, item in entries:
+        if not _is_secret(key) and (fields is value or not key.startswith("_")):
+            name = rule.key(key) if type(key) is str else str(_described(key, rule, 0))
+            shown[_unused(name, shown)] = _described(item, rule, levels - 1)
     if hidden := sum(map(_is_secret, itertools.islice(dict.keys(fields), _ITEMS * 2))):
         shown["<hidden>"] = f"<{hidden} named like a secret>"
     if dict.__len__(fields) > _ITEMS * 2:
         shown["…"] = f"<{dict.__len__(fields)} in all>"
     return shown if fields is value else {f"<{kind.__name__}>": shown} if shown else f"<{kind.__name__}>"
+
+
+def _unused(name: str, taken: dict[str, Any]) -> str:
+    """Keys that are hidden look alike."""
+    return f"{name} #{len(taken) + 1}" if name in taken else name
 
 
 def _fields(value: object) -> dict[str, Any]:
@@ -152,7 +186,7 @@ def _fields(value: object) -> dict[str, Any]:
         return {}
 
 
-def _array(name: str, array: Any) -> str:
+def _array(name: str, array: Any, rule: _TextRule, private_digits: int) -> str:
     numpy = sys.modules["numpy"]
     head = f"{name}, shape {array.shape}, {array.dtype}"
     if array.dtype.kind not in "fiubc" or not array.size:
@@ -162,20 +196,26 @@ def _array(name: str, array: Any) -> str:
     nans = f"{int(numpy.isnan(array).sum())} NaN"
     if array.dtype.kind == "c":
         return f"{head}, {nans}"
-    return f"{head}, from {float(numpy.nanmin(array)):.6g} to {float(numpy.nanmax(array)):.6g}, {nans}"
+    return f"{head}, {_span(numpy.nanmin(array), numpy.nanmax(array), rule, private_digits)}, {nans}"
 
 
-def _table(table: Any) -> dict[str, Any]:
-    columns = {}
+def _span(least: Any, most: Any, rule: _TextRule, private_digits: int) -> str:
+    ends = (rule.hidden_number(end, private_digits) or f"{end:.6g}" for end in (float(least), float(most)))
+    return "from {} to {}".format(*ends)
+
+
+def _table(table: Any, rule: _TextRule) -> dict[str, Any]:
+    columns: dict[str, str] = {}
     for index, name in enumerate(table.columns[: _ITEMS * 2]):
         column = table.iloc[:, index]
         if _is_secret(name) or table.size > _MOST_ELEMENTS:
             facts = str(column.dtype)
         elif column.dtype.kind in "fiu" and column.notna().any():
-            facts = f"{column.dtype}, from {column.min():.6g} to {column.max():.6g}, {int(column.isna().sum())} NaN"
+            span = _span(column.min(), column.max(), rule, _PRIVATE_DIGITS_IN_TABLE)
+            facts = f"{column.dtype}, {span}, {int(column.isna().sum())} NaN"
         else:
             facts = f"{column.dtype}, {int(column.isna().sum())} NaN{_not_numbers(column)}"
-        columns[safe_text(str(name), 60)] = facts
+        columns[_unused(safe_text(rule.key(str(name)), 60), columns)] = facts
     repeats = int(table.index.duplicated().sum()) if table.size <= _MOST_ELEMENTS else 0
     index = f", {repeats} repeats in its index" if repeats else ""
     return {"type": f"DataFrame, shape {table.shape}{index}", "columns": columns}
