@@ -1,7 +1,7 @@
 """What a kind of work, such as a simulation or a script, must tell `jobs` so that it can be run as a job."""
 
 import importlib
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol
@@ -129,6 +129,8 @@ class JobPlan:
     """The job that began the run which this one carries on. Its resources are inherited."""
     changed_source: str = ""
     """What the planning has changed in the user's own files, as a sentence."""
+    once_tried: "Callable[[], JobPlan | SubmitReport] | None" = None
+    """Changes the user's own files, and plans the job anew. It waits for the trial to pass."""
     note: str = ""
     """More for the receipt's summary."""
     warnings: list[str] = field(default_factory=list)

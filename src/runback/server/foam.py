@@ -144,7 +144,7 @@ def upload_and_monitor_openfoam_case_on_hpccube(
         script: Allrun by default. It may lie outside the case.
         set_entries: For the job's copy only: {"system/controlDict:endTime": 5}. A + adds one:
             "system/fvSchemes:+wallDist/method"
-        save_entries: Also write set_entries into the user's files, if the check passes.
+        save_entries: Also write set_entries into the user's files, if check and trial pass.
         compute: Numbers to take, by name. Each is {field: "U.x", patch|zone|point|line|plane: {x: 0.5}|box:
             [[0.3,null,null],[null,null,null]], op: mean|min|max|sum|integral|flow_mean|profile|crossing|steepest,
             level, along: "x", region, time: 0|times: "all"}, or {quantity: "forceCoeffs/Cl", op:

@@ -37,6 +37,21 @@ def test_one_call_saves_and_runs_and_its_repeat_finds_the_job(hpc, tmp_path):
     assert "continue_from" in submit(case, check=True, continue_from=job["remote_case_dir"], **call)["summary"]
 
 
+def test_entries_are_saved_only_once_the_trial_has_passed(hpc, case):
+    call = {"check": True, "trial": "before", "save_entries": True}
+    before = contents(case)
+    refusal = submit(case, set_entries={"0/U:boundaryField/lid/value": "uniform (1000 0 0)"}, **call)
+    assert (refusal["trial"]["passed"], contents(case)) == (False, before)
+    assert any("No entry was saved" in warning for warning in refusal["warnings"])
+
+    job = submit(case, set_entries={END: 0.25}, **call)
+    assert job["trial"]["passed"]
+    assert f"{END} 0.5 -> 0.25" in job["warnings"][0]
+    assert not any("No entry" in warning for warning in job["warnings"])
+    assert "endTime 0.25" in (case / "system/controlDict").read_text()
+    assert "at time 0.25" in finished(job)["summary"]
+
+
 def test_only_the_value_changes_and_the_old_file_is_kept(case):
     control = case / "system/controlDict"
     before = b"\xef\xbb\xbf" + control.read_bytes().replace(b"0.5;", "0.5; // 秒".encode()).replace(b"\n", b"\r\n")

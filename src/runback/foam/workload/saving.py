@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from runback.errors import WrongCall, some
@@ -36,6 +37,15 @@ def plan_and_save(
         return edited.warned(["No entry was saved."])
     if CaseDetails.model_validate(edited.details).overview is None:
         raise WrongCall("The check could not read the whole case, so no entry was saved.", _LEAVE_IT_OUT)
+    if edited.trial and not edited.trial.untried and _to_write(case, edited_files(case, choices.set_entries)):
+        until_then = [*edited.warnings, "No entry was saved, since the trial has not passed."]
+        return replace(edited, warnings=until_then, once_tried=partial(_save, case, choices, plan))
+    return _save(case, choices, plan)
+
+
+def _save(
+    case: Path, choices: CaseChoices, plan: Callable[[CaseChoices], JobPlan | SubmitReport]
+) -> JobPlan | SubmitReport:
     changes = _changes(case, choices)
     files = _to_write(case, edited_files(case, choices.set_entries))
     note = "The case already had these entries."

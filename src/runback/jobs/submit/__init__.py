@@ -227,7 +227,8 @@ def _try_and_deliver(parcels: list[Parcel], planner: Planner, request: SubmitReq
     only_tries = request.trial == "only"
     new = parcels if only_tries else without_twin(parcels, planner.extras, request.resubmit)
     token = try_parcels(new, planner, request.are_variants, tell)
-    stopped = {id(parcel): stop_before_the_queue(parcel, only_tries=only_tries) for parcel in new}
+    unsaved = planner.after_trials(parcels)
+    stopped = {id(parcel): stop_before_the_queue(parcel, only_tries=only_tries) for parcel in new} | unsaved
     going = [parcel for parcel in parcels if not stopped.get(id(parcel))]
     delivered = iter(_deliver(going, planner, request.resubmit, tell) if going else ())
     reports = [stopped.get(id(parcel)) or next(delivered) for parcel in parcels]

@@ -85,11 +85,33 @@ class Planner:
 
     def parcel(self, order: JobRequest, *, is_alone: bool) -> Parcel | SubmitReport:
         """A report tells why the job can't run."""
-        request, cluster = self._request, self.cluster
         history = _own_history(order.source, self._histories, is_alone=is_alone)
-        plan = self._workload.plan(order, request, history, cluster)
-        if not isinstance(plan, JobPlan):
-            return plan
+        plan = self._workload.plan(order, self._request, history, self.cluster)
+        return self._parcel_of(plan, order, history) if isinstance(plan, JobPlan) else plan
+
+    def after_trials(self, parcels: list[Parcel]) -> dict[int, SubmitReport]:
+        """Carry out what has waited for a trial. The answer tells, by a parcel's `id`, why it can't go on."""
+        stopped: dict[int, SubmitReport] = {}
+        for parcel in parcels:
+            if not parcel.plan.once_tried or (parcel.outcome and not parcel.outcome.passed):
+                continue
+            order = JobRequest(source=parcel.job.source, label=parcel.job.label)
+            try:
+                plan = parcel.plan.once_tried()
+            except (RunbackError, OSError) as error:
+                plan = SubmitReport.of_error(error)
+            if isinstance(plan, SubmitReport):
+                stopped[id(parcel)] = plan.named(case_path=order.source)
+                continue
+            anew = self._parcel_of(plan, order, parcel.history)
+            parcel.plan, parcel.resources = anew.plan, anew.resources
+            parcel.job = anew.job.model_copy(update={"trial": parcel.job.trial})
+        if not all(parcel.job.folder for parcel in parcels):
+            self.place(parcels)
+        return stopped
+
+    def _parcel_of(self, plan: JobPlan, order: JobRequest, history: list[Record]) -> Parcel:
+        request, cluster = self._request, self.cluster
         if plan.changed_source:
             self.changed_sources[order.source] = plan.changed_source
         plan = replace(plan, items=hashed(plan.items))
