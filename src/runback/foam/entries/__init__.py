@@ -10,7 +10,7 @@ from runback.errors import WrongCall, did_you_mean
 from runback.foam.dictionary import existing
 from runback.foam.dictionary.tokens import BeyondReading, BrokenSyntax
 from runback.foam.entries.editing import Document
-from runback.foam.entries.names import EntryName, Value, parse_name, parse_settings, value_text
+from runback.foam.entries.names import IF_IT_IS_NEW, NEAR, EntryName, Value, parse_name, parse_settings, value_text
 
 __all__ = ["EntryName", "Value", "edited_files", "entry_text", "parse_name", "parse_settings"]
 
@@ -90,7 +90,8 @@ def _missing_file(case: Path, name: EntryName) -> WrongCall:
     folders = {"system", "constant", *_FIRST_FIELDS, str(PurePosixPath(name.file).parent)}
     paths = (path for folder in folders for pattern in ("*", "*/*") for path in (case / folder).glob(pattern))
     known = [path.relative_to(case).as_posix() for path in paths if path.is_file()]
+    is_typo = did_you_mean(PurePosixPath(name.file).name, [PurePosixPath(file).name for file in known], NEAR)
     return WrongCall(
         f"The case has no file {name.file}.{did_you_mean(name.file, known)}",
-        f"Correct the name. To add the file, put a + before the entry: {name.file}:+{'/'.join(name.keys)}",
+        "Correct the name." if is_typo else IF_IT_IS_NEW,
     )

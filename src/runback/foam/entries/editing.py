@@ -13,10 +13,11 @@ from runback.errors import WrongCall, did_you_mean
 from runback.foam.dictionary import Dictionary, Entry, read_dictionary
 from runback.foam.dictionary.files import dictionary_text
 from runback.foam.dictionary.statements import Statement, WrittenScope
-from runback.foam.entries.names import EntryName
+from runback.foam.entries.names import IF_IT_IS_NEW, NEAR, EntryName
 from runback.foam.entries.plain_text import plain_text
 
 _BY_HAND = "Edit the file itself."
+_NAMING_PATCHES = ("constant/polyMesh/boundary", "system/blockMeshDict")
 
 
 class Document:
@@ -42,7 +43,7 @@ class Document:
         exists = len(found) == len(name.keys)
         if exists:
             self._refuse_flattening(name, found[-1].dictionary is not None, value)
-        elif not name.add:
+        elif not name.add or self._is_path_with_dots(name):
             raise self._missing(name)
         elif found and found[-1].dictionary is None and not self._scopes(name.keys[:-1]):
             raise WrongCall(f"{name} can't be added, because {found[-1].name} is not a dictionary.", _BY_HAND)
@@ -167,9 +168,21 @@ class Document:
         found = self._found(name.keys)
         scope = found[-1].dictionary if found else self._reading.top
         reason = " It may come from a file that is not in the case." if scope and not scope.complete else ""
-        return WrongCall(
-            f"{name.file} has no entry {'/'.join(name.keys)}.{reason}{did_you_mean('/'.join(name.keys), paths)}",
-            f"Correct the name. To add the entry, put a + before it: {name.file}:+{'/'.join(name.keys)}",
+        path = "/".join(name.keys)
+        problem = f"{name.file} has no entry {path}.{reason}{did_you_mean(path, paths)}"
+        if self._is_path_with_dots(name):
+            return WrongCall(problem, "Put / between the keys.")
+        is_typo = did_you_mean(name.keys[len(found)], [each.name for each in scope or ()], NEAR)
+        return WrongCall(problem, "Correct the name." if is_typo else IF_IT_IS_NEW)
+
+    def _is_path_with_dots(self, name: EntryName) -> bool:
+        """Added as one key, `solvers.p.relTol` would be read by nothing."""
+        typed = "/".join(map(_bare, name.keys))
+        if "." not in typed:
+            return False
+        paths = (path.replace('"', "") for path in _paths(self._reading.top))
+        return any(
+            path.count("/") > typed.count("/") and path.replace("/", ".") == typed.replace("/", ".") for path in paths
         )
 
     def _refuse_flattening(self, name: EntryName, is_dictionary: bool, value: str) -> None:
@@ -182,12 +195,23 @@ class Document:
         is_spelled_out = re.search(rf"(?<!\w){re.escape(key)}(?!\w)", pattern.name.replace("\\", ""))
         if re.search(r"[*+]", pattern.name) and not is_spelled_out and not name.add:
             siblings = self._found(name.keys[:depth])[-1].dictionary if depth else self._reading.top
-            near = did_you_mean(key, [each.name for each in siblings or () if not each.is_pattern])
+            if self._is_patch_or_field(key):
+                near, alone = "", f"To change {name.keys[depth]} alone, set {name.file}:+{'/'.join(name.keys)}"
+            else:
+                near = did_you_mean(key, [each.name for each in siblings or () if not each.is_pattern], NEAR)
+                alone = "Correct the name." if near else IF_IT_IS_NEW
             raise WrongCall(
                 f'{name.file} has no {name.keys[depth]}, but only the pattern "{pattern.name}".{near}',
-                f"To change all that it matches, set {_with_key(name, depth, pattern)}. "
-                f"To change {name.keys[depth]} alone, set {name.file}:+{'/'.join(name.keys)}",
+                f"To change all that it matches, set {_with_key(name, depth, pattern)}. {alone}",
             )
+
+    def _is_patch_or_field(self, key: str) -> bool:
+        if any((self._case / folder / key).is_file() for folder in ("0", "0.orig")):
+            return True
+        meshes = (self._case / file for file in _NAMING_PATCHES)
+        return any(
+            re.search(rf"\s{re.escape(key)}\s*[{{(]", dictionary_text(file)) for file in meshes if file.is_file()
+        )
 
     def _refuse_half_a_change(self, name: EntryName, entry: Entry) -> None:
         """What an included file works out from its own entry would keep the old value."""

@@ -13,6 +13,10 @@ from runback.foam.dictionary.tokens import BeyondReading, BrokenSyntax
 
 Value = str | int | float | bool | Sequence[float]
 
+IF_IT_IS_NEW = "Correct the name. OpenFOAM ignores one that it doesn't know, so only a true name may be added with a +."
+NEAR = 0.8
+"""So like a name that the case has, another is taken for a typo. Added with a `+`, it would do nothing."""
+
 _EXAMPLE = "system/controlDict:endTime"
 _KEY = re.compile(r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"|[^\s"\';{}/$#\0]+')
 _HARMLESS_DIRECTIVE = re.compile(r"#(eval|calc|codeStream|neg|s?include\w*)")
