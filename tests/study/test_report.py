@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from runback.cli.foam_study import _show_table
 from runback.foam.numbers.quantities import Quantity
 from runback.jobs.cost import Cost
 from runback.settings import Cluster
@@ -59,6 +60,15 @@ def test_the_last_value_of_a_swing_is_unsettled_but_its_mean_is_not(tmp_path):
     (variant,) = reported(tmp_path, 'statistic = "mean"', swing).variants
     assert variant.values == {"f/Cd": 1.0}
     assert variant.unsettled == []
+
+
+def test_a_narrow_terminal_cuts_no_number(tmp_path, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "30")
+    (tmp_path / "case").mkdir()
+    study = read_study(study_file(tmp_path, SWEEP))
+    built = Built(key="", set_entries={}, dimensions=2, is_transient=False)
+    _show_table([row_of(study, variant, built, finished(-6.27903e-06)) for variant in variants_of(study)])
+    assert [line.split()[-1] for line in capsys.readouterr().out.splitlines()] == ["f/Cd", *["-6.27903e-06"] * 2]
 
 
 def test_a_study_is_verified_only_if_every_variant_is(tmp_path):

@@ -57,7 +57,7 @@ def study(
             watch=watch,
         )
     if report.variants and not as_json:
-        console().print(_table(rows, _MOST_ROWS), soft_wrap=False)
+        _show_table(rows)
     show(report, as_json=as_json)
     if not as_json:
         _show_rest(report)
@@ -88,6 +88,13 @@ def _live(rows: "list[Row]", *, as_json: bool) -> "Iterator[Watch]":
         yield watch
 
 
+def _show_table(rows: "Sequence[Row]") -> None:
+    """A row is one line, however long: a number that is cut in two reads as another number."""
+    out = console()
+    out.width = 10_000
+    out.print(_table(rows, _MOST_ROWS), soft_wrap=False)
+
+
 def _table(rows: "Sequence[Row]", most: int) -> "Table":
     """Where not all fit, the variants that failed or are running come first."""
     from rich.table import Column, Table
@@ -96,7 +103,7 @@ def _table(rows: "Sequence[Row]", most: int) -> "Table":
     from runback.study.report import quantity_names
 
     quantities = quantity_names(rows)[:_MOST_QUANTITIES]
-    numbers = (Column(Text(name), justify="right", overflow="fold") for name in ("cells", *quantities))
+    numbers = (Column(Text(name), justify="right", no_wrap=True) for name in ("cells", *quantities))
     table = Table(Column("variant", overflow="fold"), "status", "job", *numbers, box=None, pad_edge=False)
     shown = rows
     if len(rows) > most:
