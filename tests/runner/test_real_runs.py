@@ -65,6 +65,11 @@ def test_a_batch_from_submit_to_picture(hpc, tmp_path):
     assert judge_file(Path(found[0]["trace"])).ok
 
 
+def test_a_wrong_call_gets_the_verdict_of_a_submit(hpc, tmp_path):
+    status, (report,) = reports("foam", "run", cavity(tmp_path / "case"), "--set", "system/controlDict:endtime=1")
+    assert (status, report["status"], report["error_category"]) == (2, "error", None)
+
+
 def test_a_batch_past_the_jobs_that_a_reply_lists(hpc, tmp_path):
     healthy = cavity(tmp_path / "healthy")
     assert run_in_case(healthy, SERIAL).returncode == 0

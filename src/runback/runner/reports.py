@@ -79,7 +79,7 @@ def _failed(report: partial[RunnerReport], case: TrackedCase, pick_up: str) -> R
         status="error" if said.operation_failed else "failed",
         summary=summary,
         next_steps=next_steps,
-        error_category=found.category,
+        error_category=said.error_category if said.operation_failed else found.category,
         error_location=said.error_location,
         error_log=said.error_log or found.key_line,
         error_summary=error_summary(case),
