@@ -48,7 +48,7 @@ async def call(tool: ServedTool, arguments: dict[str, Any], ctx: Context, warnin
 def reply(report: Report, arguments: Mapping[str, Any], pictures: Sequence[bytes], ctx: Context) -> CallToolResult:
     current_face.set(_face(ctx))  # For this call's task only. A command may hold the server, as the Runner does.
     data = report.for_caller()
-    text = json.dumps(report.for_model(data, arguments), ensure_ascii=False, separators=(",", ":"))
+    text = model_text(report.for_model(data, arguments))
     content: list[ContentBlock] = [TextContent(type="text", text=text)]
     for picture in pictures:
         content.append(ImageContent(type="image", data=base64.b64encode(picture).decode(), mime_type="image/png"))
@@ -59,6 +59,12 @@ def reply(report: Report, arguments: Mapping[str, Any], pictures: Sequence[bytes
     no_verdict = report.ok is False and report.exit_status() in (ExitStatus.WRONG_CALL, ExitStatus.UNREACHABLE)
     structured = None if _client_name(ctx).startswith(_SHOW_STRUCTURED) else data
     return CallToolResult(content=content, structured_content=structured, is_error=no_verdict)
+
+
+def model_text(data: dict[str, Any]) -> str:
+    """JSON with letters as they are. What can't be seen, such as a BOM in a key, is escaped: it may be the fault."""
+    text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
+    return "".join(each if each.isprintable() else json.dumps(each)[1:-1] for each in text)
 
 
 def _work(tool: ServedTool, arguments: dict[str, Any]) -> Answer:
