@@ -182,3 +182,9 @@ def test_memory_is_that_of_the_accounts_and_a_batch_has_a_total(real_site, tmp_p
     assert costs[0]["peak_memory_mb"] == pytest.approx(held_mb, rel=0.1)
     total = monitor_many(batch_id=batch["batch_id"])["cost"]
     assert total["core_hours"] == pytest.approx(sum(cost["core_hours"] for cost in costs), rel=0.001)
+
+
+def test_a_script_with_no_limit_on_its_wait_is_waited_for(real_site, tmp_path):
+    (tmp_path / "script.py").write_text("print(1)")
+    code, (report,) = reports("py", "run", tmp_path / "script.py", "--cluster=lab")
+    assert (code, report["ok"]) == (0, True), report

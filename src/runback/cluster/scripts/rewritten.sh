@@ -6,7 +6,8 @@ note_rewritten() (
     largest=32768 room=65536 # One poll may fetch this for hundreds of jobs.
     began=$(stat --format=%.9Y "$1/started") || exit
     while IFS=' ' read -rd '' written size name; do
-        [ -f "$name" ] && ((10#${written/./} >= 10#${began/./})) || continue
+        [ -f "$name" ] || continue
+        ((10#${written/./} >= 10#${began/./})) || continue
         if ((size <= largest && size <= room)) && ! IFS= read -rd '' content <"$name"; then
             room=$((room - size))
         elif [[ $name == 0/* ]] && cmp -s "$name" "0.orig/${name#0/}"; then
