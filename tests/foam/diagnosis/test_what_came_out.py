@@ -7,6 +7,10 @@ from runback.foam.diagnosis.residuals import residual_history
 from tests.foam.diagnosis.tiny_cases import run_tiny
 
 CAVITY = "blockMesh > log.blockMesh; icoFoam > log.icoFoam"
+FLOW_THROUGH_WALLS = (
+    "function_object outflow fieldFunctionObjects "
+    "'type surfaceFieldValue; regionType patch; name walls; operation sum; fields (phi); writeFields false;'"
+)
 FORCES = "function_object drag forces 'type forces; patches ({}); rho rhoInf; rhoInf 1; CofR (0 0 0);'"
 UNTIL = "function_object halt utilityFunctionObjects 'type runTimeControl; conditions {{ enough {{ {} }} }}'"
 CRITERIA = "echo 'SIMPLE { residualControl { p 1e-3; U 1e-3; } }' >> system/fvSolution"
@@ -63,6 +67,7 @@ def test_a_script_may_work_in_a_scratch_folder(judged, back):
     [
         ("cavity; controls 'writeInterval 0.3;'", CAVITY, "holds no field written after time 0"),
         (f"cavity; {FORCES.format('lidd')}", CAVITY, 'all zero; icoFoam warned: "Cannot find any patch'),
+        (f"cavity; {FLOW_THROUGH_WALLS}", CAVITY, "the output of outflow is all zero"),
         ("steady", "blockMesh; simpleFoam > log; postProcess -func yPlus -latestTime", "yPlus"),
         ("building; surface building 1000", "blockMesh; snappyHexMesh -overwrite; icoFoam", "building is not in the"),
         ("building", "blockMesh; snappyHexMesh; icoFoam", "building is not in the mesh"),

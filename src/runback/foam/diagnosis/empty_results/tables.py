@@ -51,7 +51,8 @@ def _trouble(files: list[Excerpt]) -> str | None:
             values.append(math.nan)
         values += [value for column in columns.values() for value in column.values]
     # Zeros hint at a place that was not found. Where it was, they are a reading, as of a pressure that is fixed at 0.
-    is_a_reading = all(_FOUND_ITS_PLACE.search(file.head) for file in files)
+    # But nobody measures a flow where none can pass.
+    is_a_reading = all(_FOUND_ITS_PLACE.search(file.head) and b"sum(phi)" not in file.head for file in files)
     return None if any(values) or is_a_reading else "is all zero"
 
 
