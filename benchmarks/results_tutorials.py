@@ -2,8 +2,9 @@
 
 Each tutorial of results_tutorials.txt is cut to ten time steps and really run on v2412, on one core. A second, plain
 reading of its tables gives the last value and the mean of every column. The report must have exactly those, and a
-column of single numbers must be under its own heading. Histograms are no histories, so neither reads them.
-The list leaves out those that need a compiler, or write no table in ten steps. Name tutorials to run only those.
+column of single numbers must be under its own heading. Histograms and sampled lines are no histories, and
+are left out. The list leaves out tutorials that need a compiler, or write no table in ten steps. Name some to run only
+those.
 """
 
 import math
@@ -18,6 +19,7 @@ from pathlib import Path
 
 from benchmarks.tutorial_runs import copy_tutorial, run_allrun
 from runback.foam.results.reading import folder_results
+from runback.foam.results.sampled_lines import sampled_lines
 
 _PLACES = re.compile(r"location.*|processor")
 
@@ -60,7 +62,8 @@ def columns_of(path: Path) -> Iterator[tuple[str | None, float, float]]:
 
 
 def differences(case: Path) -> tuple[int, list[str]]:
-    unmatched = folder_results(case).quantities
+    lines = sampled_lines(case, regions=())
+    unmatched = [each for each in folder_results(case).quantities if each.name not in lines]
     count, missing = len(unmatched), list[str]()
     for path in sorted(case.glob("postProcessing/**/[0-9]*/*")):
         if path.with_name(f"{path.stem}_{path.parent.name}.dat").exists():
