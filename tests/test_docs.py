@@ -97,7 +97,7 @@ def test_the_readmes_case_goes_from_its_mistake_to_a_verified_number(readme):
     statuses = []
     for command, shown in re.findall(r"\$ runback (.*)\n([^$]*)", session.replace("\\\n", "")):
         done = runback(*shlex.split(command), cwd=ROOT)
-        assert_shown(shown.strip().replace("\n ", " "), done.stdout)
+        assert_shown(shown.strip(), done.stdout)
         statuses.append(done.returncode)
     assert statuses == [1, 0]
 
