@@ -74,7 +74,7 @@ def test_a_script_may_work_in_a_scratch_folder(judged, back):
         ("dam", "blockMesh; interFoam", "alpha.water is 0 everywhere"),
         ("cavity", "blockMesh", "no solver ran"),
     ],
-    ids=["no field", "forces", "yPlus", "millimetres", "not overwritten", "no water", "mesh only"],
+    ids=["no field", "forces", "a wall", "yPlus", "millimetres", "not overwritten", "no water", "mesh only"],
 )
 def test_an_empty_result_gets_a_warning_in_the_summary(judged, changes, script, says):
     report = judged(changes, script)
