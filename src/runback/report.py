@@ -47,6 +47,17 @@ class Check(BaseModel, defer_build=True):
     remedy: str | None = None
 
 
+class Cost(BaseModel, defer_build=True):
+    """What a job has used of a cluster."""
+
+    elapsed_s: int
+    """Without the time in the queue."""
+    core_hours: float
+    """Of the cores that were allocated, busy or not."""
+    peak_memory_mb: int | None = None
+    """Of all of a job's processes on its first node. None if it ended before it was measured."""
+
+
 class Report(BaseModel):
     """The core fields. Each host adds its own in a subclass."""
 

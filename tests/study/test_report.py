@@ -8,7 +8,7 @@ import pytest
 
 from runback.cli.foam_study import _show_table
 from runback.foam.numbers.quantities import Quantity
-from runback.jobs.cost import Cost
+from runback.report import Cost
 from runback.settings import Cluster
 from runback.study.file import read_study
 from runback.study.outcome import Outcome

@@ -3,19 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from pydantic import BaseModel
+from runback.report import Cost
 
 if TYPE_CHECKING:
     from runback.cluster.schedulers import Attempt
-
-
-class Cost(BaseModel, defer_build=True):
-    elapsed_s: int
-    """Without the time in the queue."""
-    core_hours: float
-    """Of the cores that were allocated, busy or not."""
-    peak_memory_mb: int | None = None
-    """Of all of a job's processes on its first node. None if it ended before it was measured."""
 
 
 def cost_of(attempts: Sequence["Attempt"]) -> Cost | None:

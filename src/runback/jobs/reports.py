@@ -10,8 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, SerializerFunctionWrapHandler
 
 from runback.brevity import drop, drop_lines, drop_usual
 from runback.errors import Failed, RunbackError
-from runback.jobs.cost import Cost
-from runback.report import ExitStatus, Location, Report
+from runback.report import Cost, ExitStatus, Location, Report
 from runback.text import lines_around
 
 if TYPE_CHECKING:

@@ -8,9 +8,8 @@ from pydantic import BaseModel, Field
 
 from runback.brevity import drop, drop_lines, drop_usual, without_folder
 from runback.errors import RunbackError, WrongCall
-from runback.jobs.cost import Cost
 from runback.python.requirements import name_of
-from runback.report import ExitStatus, Report
+from runback.report import Cost, ExitStatus, Report
 
 EnvironmentKind = Literal["project", "isolated", "existing"]
 _LONG_MS, _LARGE_MB = 10_000, 500

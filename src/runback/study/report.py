@@ -13,8 +13,8 @@ from runback.errors import did_you_mean, some
 from runback.foam.diagnosis.run_warnings import NOT_CONVERGED
 from runback.foam.entries import parse_name
 from runback.foam.numbers.quantities import Quantity, fits, kind_of
-from runback.jobs.cost import Cost
 from runback.jobs.reports import StatusReport
+from runback.report import Cost
 from runback.study.convergence import LONGER_OR_MEAN, TIGHTER, Convergence, Sample, convergence
 from runback.study.file import Study
 from runback.study.outcome import Outcome

@@ -11,10 +11,11 @@ from filelock import FileLock
 from runback import calls
 from runback.errors import RunbackError, some
 from runback.folders import user_path
-from runback.jobs.cost import Cost, total_cost
+from runback.jobs.cost import total_cost
 from runback.jobs.monitor import QUERY_EVERY_S, observe
 from runback.jobs.records import open_records
 from runback.jobs.workload import TrialMode
+from runback.report import Cost
 from runback.settings import Cluster, find_cluster
 from runback.stored import write_private
 from runback.study.build import build_all, stamp_of

@@ -13,10 +13,11 @@ from runback.foam.results.changes import OtherRun, fact_changes, physics_numbers
 from runback.foam.results.reading import history_of, results_of, runs_meant
 from runback.foam.results.report import Question, ResultsReport
 from runback.jobs.copies import copies_of
-from runback.jobs.cost import Cost, total_cost
+from runback.jobs.cost import total_cost
 from runback.jobs.lookup import Named, Target
 from runback.jobs.marker import Marker
 from runback.jobs.records import Record, open_records
+from runback.report import Cost
 
 _MEMORY_IS_CHANCE_S = 10
 """Memory is sampled, so a shorter job's peak is mostly missed."""

@@ -9,8 +9,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from runback.cluster.schedulers import Attempt, Options, Scheduler, scheduler_of
 from runback.jobs.background import Process
-from runback.jobs.cost import Cost, cost_of
+from runback.jobs.cost import cost_of
 from runback.jobs.inputs import JobInputs
+from runback.report import Cost
 from runback.settings import Cluster
 
 HALF_A_TOKEN = 8
