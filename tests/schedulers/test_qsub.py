@@ -56,7 +56,7 @@ def test_the_cost_is_what_the_scheduler_counts_and_is_known_without_its_accounts
     costs = [finished(counted)["cost"]]
     site.hide_accounts()
     costs.append(finished(measured)["cost"])
-    assert costs[0]["elapsed_s"] == site.seconds_used(counted["job_id"])
+    assert costs[0]["elapsed_s"] - site.seconds_used(counted["job_id"]) in (0, 1)  # Both count whole seconds.
     assert 2 <= costs[1]["elapsed_s"] <= site.seconds_used(measured["job_id"]) + 1
     assert [round(3600 * cost["core_hours"] / cost["elapsed_s"], 1) for cost in costs] == [3, 3]
 

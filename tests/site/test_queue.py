@@ -129,7 +129,8 @@ def test_a_job_with_a_start_time_gives_it(real_site, tmp_path):
 def test_a_job_survives_a_node_failure_and_costs_what_the_accounts_say(real_site, tmp_path):
     script = f"touch waiting\n{HOLDS_400_MB}\n{SERIAL}"
     job = submit(cavity(tmp_path / "case", script), sbatch_args=["--nodes=2", "--ntasks=2", "--cpus-per-task=2"])
-    eventually(lambda: (monitor(job).get("cost") or {}).get("elapsed_s", 0) >= 3, 60)
+    eventually(lambda: ((monitor(job).get("cost") or {}).get("peak_memory_mb") or 0) > 400, 60)
+    eventually(lambda: monitor(job)["cost"]["elapsed_s"] >= 3, 60)
     real_site.fail_node("node1")
     report = once_it_says(job, "It lost a node, and is back in the queue.")
     assert (report["status"], report["attempts"]) == ("queued", 1)

@@ -3,9 +3,11 @@
 import hashlib
 import os
 import shutil
+import sqlite3
 import stat
 import subprocess
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -188,19 +190,25 @@ def test_a_case_stands_for_its_newest_run_as_it_is(local_cluster, tmp_path):
     assert read_results([str(case)])[0].job_id == longer["job_id"]
 
 
+def copy_records(source, copy):
+    """Under SQLite's own locks, since a worker may still be at them."""
+    with closing(sqlite3.connect(source)) as one, closing(sqlite3.connect(copy)) as other:
+        one.backup(other)
+
+
 def test_what_another_machine_has_changed_is_named_with_the_numbers(local_cluster, tmp_path, runback_home):
     case = probed_cavity(tmp_path)
     job = submit(case)
     finished(job)
-    records = runback_home / "jobs.sqlite"
-    as_before = records.read_bytes()
+    records, as_before = runback_home / "jobs.sqlite", tmp_path / "before.sqlite"
+    copy_records(records, as_before)
     note_update(record_of(job), {NU: 0.3}, {PROPERTIES: b"nu 0.3;"})
-    records.write_bytes(as_before)
+    copy_records(as_before, records)
     assert f"with a changed {NU}" in read_results([job["job_id"]])[0].summary
 
     longer = submit(case, continue_from=job["job_id"], set_entries=LATER)
     finished(longer)
-    records.write_bytes(as_before)
+    copy_records(as_before, records)
     assert f"numbers of job {longer['job_id']}, with" in read_results([job["job_id"]])[0].summary
 
 
