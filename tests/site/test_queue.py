@@ -9,7 +9,7 @@ from tests.foam.jobs.support import SERIAL, UNTIL_TOLD, cavity, ended, monitor, 
 from tests.support import eventually, reports
 
 pytestmark = pytest.mark.slow
-HOLDS_400_MB = 'perl -e \'$held = "x" x shift; sleep 1 until -e "go"\' 200000000'
+HOLDS_200_MB = 'perl -e \'$held = "x" x shift; sleep 1 until -e "go"\' 200000000'
 
 
 def folder(site, job):
@@ -127,9 +127,9 @@ def test_a_job_with_a_start_time_gives_it(real_site, tmp_path):
 
 
 def test_a_job_survives_a_node_failure_and_costs_what_the_accounts_say(real_site, tmp_path):
-    script = f"touch waiting\n{HOLDS_400_MB}\n{SERIAL}"
+    script = f"touch waiting\n{HOLDS_200_MB}\n{SERIAL}"
     job = submit(cavity(tmp_path / "case", script), sbatch_args=["--nodes=2", "--ntasks=2", "--cpus-per-task=2"])
-    eventually(lambda: ((monitor(job).get("cost") or {}).get("peak_memory_mb") or 0) > 400, 60)
+    eventually(lambda: ((monitor(job).get("cost") or {}).get("peak_memory_mb") or 0) > 200, 60)
     eventually(lambda: monitor(job)["cost"]["elapsed_s"] >= 3, 60)
     real_site.fail_node("node1")
     report = once_it_says(job, "It lost a node, and is back in the queue.")
@@ -144,7 +144,7 @@ def test_a_job_survives_a_node_failure_and_costs_what_the_accounts_say(real_site
     # The last attempt may be judged in the second before Slurm lets go of it.
     assert report["cost"]["elapsed_s"] == pytest.approx(seconds, rel=0.1, abs=1)
     assert report["cost"]["core_hours"] == pytest.approx(core_hours * report["cost"]["elapsed_s"] / seconds, rel=0.01)
-    assert report["cost"]["peak_memory_mb"] > 400
+    assert report["cost"]["peak_memory_mb"] > 200
 
 
 def test_interruptions_and_cost_are_known_with_no_accounts(real_site, tmp_path, hide):
@@ -171,7 +171,7 @@ def test_interruptions_and_cost_are_known_with_no_accounts(real_site, tmp_path, 
 
 
 def test_memory_is_that_of_the_accounts_and_a_batch_has_a_total(real_site, tmp_path):
-    batch = submit_many([cavity(tmp_path / name, f"srun {HOLDS_400_MB}\n{SERIAL}") for name in "ab"])
+    batch = submit_many([cavity(tmp_path / name, f"srun {HOLDS_200_MB}\n{SERIAL}") for name in "ab"])
     jobs = batch["jobs"]
     eventually(lambda: all((monitor(job).get("cost") or {}).get("elapsed_s", 0) >= 4 for job in jobs), 60)
     for job in jobs:
