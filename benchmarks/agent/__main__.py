@@ -18,6 +18,9 @@ Pictures from tools are counted apart. So is the tool list, which a client loads
 `Result:` line has each known number and its text matches each pattern. That check is coarse, so `score` also prints
 the answers to be read.
 
+Runback and its skills were tuned on requests 1 to 8. Requests 9 to 12 were first seen in the final run. Give those a
+run of their own with `--only 9 10 11 12`, or the earlier ones pay for the skills.
+
 It needs Linux, root, and the set-up that scripts/test.py does.
 """
 
