@@ -101,10 +101,7 @@ class Wait:
     why: str
     """Follows "Job 12 is waiting:", "Job 12 can't start now:" or "Job 12 can never start:"."""
     remedy: str = ""
-
-    @property
-    def is_held(self) -> bool:
-        return self.why.startswith("it is held")
+    is_held: bool = False
 
 
 class Interruption(StrEnum):

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass, field
 
+MB_OF = {"K": 2**-10, "": 1, "M": 1, "G": 2**10, "T": 2**20, "P": 2**30}
+"""By the letter after a size."""
+
 
 @dataclass(frozen=True)
 class Partition:

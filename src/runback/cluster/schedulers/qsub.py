@@ -19,7 +19,7 @@ from runback.errors import WrongCall
 
 ASK_FOR_LESS = f"Cancel it and submit it with smaller {SBATCH_ARGS}, or to another queue."
 COMMON_WAITS = {
-    r"^held": Wait(Outlook.BLOCKED, "it is held", "Release it with `qrls`, or cancel it."),
+    r"^held": Wait(Outlook.BLOCKED, "it is held", "Release it with `qrls`, or cancel it.", is_held=True),
     r"^dependency": Wait(Outlook.IN_TURN, "another job has to end first"),
 }
 """For the reasons that pbs.sh and sge.sh both give."""

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Callable
 
-from runback.cluster.schedulers.layout import Partition, SiteLayout
+from runback.cluster.schedulers.layout import MB_OF, Partition, SiteLayout
 
-_MB_OF = {"K": 1 / 1024, "M": 1, "G": 1024, "T": 1024**2}
 _INSTANCE = re.compile(r"^instance\|([^|]+)\|([^|]+)\|(\d+)\|([^|]*)\|(\w*)$", re.MULTILINE)
 """A queue on one host: the queue, the host, its slots, the host's memory, and the letters of its state."""
 
@@ -48,4 +47,4 @@ def _state(letters: list[str]) -> str | None:
 
 def _megabytes(text: str) -> int | None:
     size = re.fullmatch(r"([\d.]+)([KMGT])", text)
-    return round(float(size[1]) * _MB_OF[size[2]]) if size else None
+    return round(float(size[1]) * MB_OF[size[2]]) if size else None

@@ -4,14 +4,13 @@ import math
 import re
 
 from runback.cluster.schedulers import Options
-from runback.cluster.schedulers.layout import Partition
+from runback.cluster.schedulers.layout import MB_OF, Partition
 
 _COUNTED = (
     *("ntasks", "nodes", "ntasks-per-node", "cpus-per-task", "mincpus", "nodelist", "exclusive", "core-spec"),
     *("mem", "mem-per-cpu", "partition", "time"),
 )
 _NOT_COUNTABLE = ("cpus-per-gpu", "ntasks-per-gpu", "nodefile", "extra-node-info", "tres-per-task")
-_MB_OF = {"K": 1 / 1024, "": 1, "M": 1, "G": 1024, "T": 1024**2}
 
 
 def most_cores(options: Options, partitions: list[Partition]) -> int | None:
@@ -78,4 +77,4 @@ def _megabytes(text: str | None) -> float:
     size = re.fullmatch(r"(\d+)([KMGT]?)B?", (text or "0").upper())
     if not size:
         raise ValueError(text)
-    return int(size[1]) * _MB_OF[size[2]]
+    return int(size[1]) * MB_OF[size[2]]

@@ -36,10 +36,20 @@ class _SlurmUser:
         return list(dict.fromkeys(admitted))
 
 
-def read_layout(text: str, seconds: Seconds) -> SiteLayout:
+def rows_by_kind(text: str) -> dict[str, list[list[str]]]:
+    """Each row starts with its kind. A kind that was not printed has no rows."""
     rows: dict[str, list[list[str]]] = defaultdict(list)
     for kind, *cells in (line.split("|") for line in text.splitlines()):
         rows[kind].append(cells)
+    return rows
+
+
+def partitions_in(rows: dict[str, list[list[str]]]) -> list[dict[str, str]]:
+    return [dict(re.findall(r"(\w+)=(\S*)", "|".join(cells))) for cells in rows["partition"]]
+
+
+def read_layout(text: str, seconds: Seconds) -> SiteLayout:
+    rows = rows_by_kind(text)
     config = dict(re.findall(r"^config\|(\w+) *= *(.*)", text, re.MULTILINE))
     default_account = next((cells[0] for cells in rows["default"]), None)
     of_every_cluster = [cells for cells in rows["association"] if len(cells) == 5]
@@ -48,14 +58,13 @@ def read_layout(text: str, seconds: Seconds) -> SiteLayout:
     parents = {cells[0]: cells[1].strip("/").split("/")[:-1] for cells in rows["lineage"] if len(cells) == 2}
     user = _SlurmUser([name for cells in rows["groups"] for name in cells[0].split()], associations, parents)
     nodes = [cells for cells in rows["node"] if len(cells) == 4]
-    partitions = [dict(re.findall(r"(\w+)=(\S*)", "|".join(cells))) for cells in rows["partition"]]
     own_qos = {name for _, _, names, _ in associations for name in names.split(",")}
     default_qos = _default_qos(*associations[0][2:]) if associations else ""
     every_qos = {cells[0]: _qos(cells, default_qos, seconds) for cells in rows["qos"] if len(cells) == 6}
     return SiteLayout(
         partitions=[
             _partition(each, nodes, config, user, every_qos.get(each.get("QoS", "")), seconds)
-            for each in partitions
+            for each in partitions_in(rows)
             if "PartitionName" in each
         ],
         accounts=list(dict.fromkeys(cells[0] for cells in associations)),

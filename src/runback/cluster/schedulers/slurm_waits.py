@@ -10,6 +10,8 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from runback.cluster.schedulers import SBATCH_ARGS, Outlook, QueueRow, Wait
+from runback.cluster.schedulers.layout import MB_OF
+from runback.cluster.schedulers.slurm_layout import partitions_in, rows_by_kind
 from runback.wording import tool
 
 _AGAIN = "Cancel it, and submit it again with"
@@ -56,11 +58,11 @@ _WAITS = {
     r"DependencyNeverSatisfied": Wait(
         Outlook.NEVER, "a job that it depends on did not end as it must", f"{_AGAIN} another --dependency, or none."
     ),
-    r"JobHeldAdmin": Wait(Outlook.BLOCKED, "it is held by the site", "Ask the site why, or cancel it."),
+    r"JobHeldAdmin": Wait(Outlook.BLOCKED, "it is held by the site", "Ask the site why, or cancel it.", is_held=True),
     r"JobHoldMaxRequeue|requeued held": Wait(
-        Outlook.BLOCKED, "it is held, since it failed to start or was requeued too often", _RELEASE
+        Outlook.BLOCKED, "it is held, since it failed to start or was requeued too often", _RELEASE, is_held=True
     ),
-    r"JobHeld|requeued in (held|special exit)": Wait(Outlook.BLOCKED, "it is held", _RELEASE),
+    r"JobHeld|requeued in (held|special exit)": Wait(Outlook.BLOCKED, "it is held", _RELEASE, is_held=True),
     r"Reservation.*([Dd]eleted|[Ii]nvalid)": Wait(
         Outlook.BLOCKED, "its reservation is gone", f"{_AGAIN} another --reservation, or none."
     ),
@@ -86,7 +88,6 @@ _WAITS = {
     r"^(Prolog|Cleaning)": Wait(Outlook.IN_TURN, "its nodes are being made ready"),
 }
 _QOS_COLUMNS: list[str] = ["Flags", "Grp", "PerUser", "PerAccount", "RunMinutes", "UsageFactor", "LimitFactor"]
-_UNITS = {"": 1, "K": 2**-10, "M": 1, "G": 2**10, "T": 2**20, "P": 2**30}
 _NOUNS = {"cpu": "CPUs", "node": "nodes", "mem": "MB of memory"}
 
 
@@ -104,13 +105,10 @@ class _SiteLimits:
     """A site may hide any part of this."""
 
     def __init__(self, text: str) -> None:
-        rows: dict[str, list[list[str]]] = defaultdict(list)
-        for kind, *cells in (line.split("|") for line in text.splitlines()):
-            rows[kind].append(cells)
+        rows = rows_by_kind(text)
         listed = ("".join(cells).split() for cells in rows["job"])
-        partitions = (dict(re.findall(r"(\w+)=(\S*)", "|".join(cells))) for cells in rows["partition"])
         self.jobs = {words[0]: _ListedJob(*words[1:]) for words in listed if len(words) in (6, 7)}
-        self.partitions = {each.get("PartitionName"): each for each in partitions}
+        self.partitions = {each.get("PartitionName"): each for each in partitions_in(rows)}
         self.qos = {name: dict(zip(_QOS_COLUMNS, cells, strict=False)) for name, *cells in rows["qos"]}
         self.associations = [cells for cells in rows["association"] if len(cells) == 6]
 
@@ -216,4 +214,4 @@ def _read(listed_limits: str) -> _SiteLimits:
 def _amounts(text: str) -> dict[str, float]:
     """Of a list such as cpu=4,mem=2G. Memory is in MB."""
     found = re.findall(r"([\w/:.-]+)=([\d.]+)([KMGTP]?)", text)
-    return {name: float(number) * _UNITS[unit] for name, number, unit in found}
+    return {name: float(number) * MB_OF[unit] for name, number, unit in found}
