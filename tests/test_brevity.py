@@ -7,7 +7,7 @@ import pytest
 from runback.brevity import not_said
 from runback.foam.check import check_case
 from runback.foam.numbers.quantities import Quantity
-from runback.foam.reports import CaseMonitorReport
+from runback.foam.reports import CaseMonitorReport, abridge_numbers
 from runback.grasshopper.reports import RecomputeReport
 from runback.guest.grasshopper.previews import branch_preview, item_preview
 from runback.python.request import RunRequest
@@ -119,3 +119,11 @@ def test_a_hung_script_shows_its_line_and_names_its_folder_once(tmp_path):
     assert text["stacks"][0]["frames"][0]["code"] == "queue.Queue().get() # <hidden>"
     assert json.dumps(text).count(tmp_path.name) == 1
     assert "stderr_tail" not in text
+
+
+@pytest.mark.parametrize("own", [{"name": "mass", "error": None}, {"error": 0.1}, "no error in the mass balance"])
+def test_a_check_in_the_users_own_shape_is_passed_over(own):
+    checks = [own, {"name": "dp", "error": 0.012}]
+    data = {"ok": True, "summary": "Done.", "verified": True, "validation": {"passed": True, "checks": checks}}
+    abridge_numbers(data)
+    assert data["validation"] == "passed, off by: dp 1.2%"

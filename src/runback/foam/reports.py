@@ -81,8 +81,13 @@ def abridge_numbers(data: dict[str, Any]) -> None:
         if (problem := each.get("problem")) and problem in doubts:
             drop(each, "problem")
     if data["verified"] and (checks := data["validation"].get("checks")):
-        errors = [f"{each['name']} {100 * each['error']:.2g}%" for each in checks if "error" in each]
+        errors = [f"{each['name']} {100 * each['error']:.2g}%" for each in checks if _has_error(each)]
         data["validation"] = f"passed, off by: {', '.join(errors)}" if errors else "passed"
+
+
+def _has_error(check: Any) -> bool:
+    """The checks of a user's own validate.py may have any shape."""
+    return isinstance(check, dict) and "name" in check and isinstance(check.get("error"), int | float)
 
 
 def _untold(quantity: Any, summary: str) -> Any:
